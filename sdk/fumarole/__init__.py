@@ -1,0 +1,1 @@
+"""The Volcano batch scheduler's plugin framework as a Python SDK."""

@@ -1,0 +1,1 @@
+"""The cluster as plain values. Nothing here reads or writes anything."""

@@ -1,0 +1,121 @@
+"""What a pod asks of a node."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import attrs
+
+from fumarole.model.resources import Resources
+from fumarole.model.selectors import Selector
+
+
+@attrs.frozen(cache_hash=True)
+class Taint:
+    key: str
+    value: str = ""
+    effect: str = "NoSchedule"
+
+    def __str__(self) -> str:
+        return f"{self.key}={self.value}:{self.effect}" if self.value else f"{self.key}:{self.effect}"
+
+
+@attrs.frozen(cache_hash=True)
+class Toleration:
+    key: str = ""
+    operator: str = "Equal"
+    value: str = ""
+    effect: str = ""
+
+    def tolerates(self, taint: Taint) -> bool:
+        return (
+            self.effect in ("", taint.effect)
+            and self.key in ("", taint.key)
+            and (self.operator == "Exists" or (self.operator == "Equal" and self.value == taint.value))
+        )
+
+
+@attrs.frozen(cache_hash=True)
+class NodeTerm:
+    """One term of a node affinity. `fields` selects on `metadata.name`; `weight` is 0 for a required term."""
+
+    labels: Selector = Selector()
+    fields: Selector = Selector()
+    weight: int = 0
+
+    def matches(self, name: str, labels: Mapping[str, str]) -> bool:
+        """An empty term matches no node."""
+        if not (self.labels.requirements or self.fields.requirements):
+            return False
+        return self.labels.matches(labels) and self.fields.matches({"metadata.name": name})
+
+
+@attrs.frozen(cache_hash=True)
+class AffinityTerm:
+    """One term of a pod affinity or anti-affinity. `weight` is 0 for a required term.
+
+    With neither `namespaces` nor `namespace_selector` it looks in its owner's namespace. No selector selects no pod.
+    """
+
+    selector: Selector | None
+    topology_key: str
+    anti: bool = False
+    weight: int = 0
+    namespaces: frozenset[str] = frozenset()
+    namespace_selector: Selector | None = None
+
+
+@attrs.frozen(cache_hash=True)
+class SpreadConstraint:
+    """A topology spread constraint. `hard` stands for `DoNotSchedule`."""
+
+    selector: Selector | None
+    topology_key: str
+    max_skew: int = 1
+    hard: bool = True
+    min_domains: int = 1
+    honors_affinity: bool = True
+    honors_taints: bool = False
+
+
+@attrs.frozen(cache_hash=True)
+class HostPort:
+    port: int
+    protocol: str = "TCP"
+    ip: str = "0.0.0.0"
+
+
+@attrs.frozen(eq=False)
+class PodSpec:
+    """The parts of a pod's `spec` that scheduling reads. Pods that are alike share one, so it makes a good shape."""
+
+    request: Resources
+    """What the pod takes from its node and queue, with `pods` at 1."""
+    nominal: Resources = attrs.Factory(lambda spec: nominal_request(spec.request), takes_self=True)
+    """Its cpu and memory as kube-scheduler's scores count them: 100m and 200Mi for a container that names none."""
+    without_pod_level: PodSpec | None = None
+    """For a pod that sets `spec.resources`, its spec without them."""
+    node_selector: Selector = Selector()
+    required_nodes: tuple[NodeTerm, ...] | None = None
+    """Required node affinity: one term must match. None asks nothing."""
+    preferred_nodes: tuple[NodeTerm, ...] = ()
+    tolerations: tuple[Toleration, ...] = ()
+    affinity: tuple[AffinityTerm, ...] = ()
+    spread: tuple[SpreadConstraint, ...] = ()
+    host_ports: tuple[HostPort, ...] = ()
+    images: tuple[str, ...] = ()
+    """One for each container and init container."""
+    priority_class: str = ""
+    may_evict: bool = True
+    """False under `preemptionPolicy: Never`."""
+    gates: tuple[str, ...] = ()
+    claims: tuple[str, ...] = ()
+    """Volume and device claims, which are not modelled, each as a phrase: `volume claim data`."""
+    best_effort: bool = attrs.field(
+        init=False, default=attrs.Factory(lambda spec: not spec.request.present(), takes_self=True)
+    )
+
+
+def nominal_request(request: Resources) -> Resources:
+    """The nominal cpu and memory of one container."""
+    return Resources.from_raw({"cpu": request.raw.get("cpu", 100.0), "memory": request.raw.get("memory", 200.0 * 2**20)})

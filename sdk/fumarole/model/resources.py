@@ -1,0 +1,162 @@
+"""Amounts of CPU, memory, GPUs and anything else that a node has and a pod asks for."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+
+from fumarole.model.units import format_amount, format_quantity, parse_quantity
+
+EPSILON = 0.1
+"""Volcano's tolerance, in raw units."""
+
+
+def raw_per_unit(resource: str) -> int:
+    """Volcano counts bytes of memory, whole pods, and thousandths of everything else."""
+    return 1 if resource in ("memory", "pods") else 1000
+
+
+class RawAmounts(dict[str, float]):
+    """Amounts in Volcano's raw units. An absent resource reads as 0."""
+
+    __slots__ = ()
+
+    def __missing__(self, resource: str) -> float:
+        return 0.0
+
+
+class Resources(Mapping[str, float]):
+    """An immutable, hashable amount of each resource, in natural units: cores, bytes, GPUs.
+
+    An absent resource reads as 0, and `in` tells the two apart. `raw` holds the same amounts in Volcano's units, in
+    which they are whole numbers and add up exactly.
+
+    >>> request = Resources({"cpu": "500m", "memory": "1Gi"})
+    >>> request["cpu"], request.raw["cpu"], request["nvidia.com/gpu"], "nvidia.com/gpu" in request
+    (0.5, 500.0, 0.0, False)
+    """
+
+    __slots__ = ("_hash", "raw")
+    raw: RawAmounts
+    _hash: int
+
+    def __init__(self, quantities: Mapping[str, str | float] | None = None) -> None:
+        self.raw = RawAmounts(
+            (name, float(math.ceil(parse_quantity(quantity) * raw_per_unit(name))))
+            for name, quantity in (quantities or {}).items()
+        )
+
+    @staticmethod
+    def from_raw(raw: Mapping[str, float]) -> Resources:
+        return _wrap(RawAmounts(raw))
+
+    @staticmethod
+    def sum(parts: Iterable[Resources]) -> Resources:
+        total = RawAmounts()
+        for part in parts:
+            for name, amount in part.raw.items():
+                total[name] = total.get(name, 0.0) + amount
+        return _wrap(total)
+
+    def __getitem__(self, resource: str) -> float:
+        return self.raw[resource] / raw_per_unit(resource)
+
+    def __contains__(self, resource: object) -> bool:
+        return resource in self.raw
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.raw)
+
+    def __len__(self) -> int:
+        return len(self.raw)
+
+    def get(self, resource: str, default: float | None = None) -> float | None:  # type: ignore[override]
+        return self[resource] if resource in self.raw else default
+
+    def __eq__(self, other: object) -> bool:
+        return self.raw == other.raw if isinstance(other, Resources) else super().__eq__(other)
+
+    def __hash__(self) -> int:
+        try:
+            return self._hash
+        except AttributeError:
+            self._hash = hash(frozenset(self.raw.items()))
+            return self._hash
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # A string's hash differs from process to process, so ours must not travel.
+        return Resources.from_raw, (dict(self.raw),)
+
+    def __add__(self, other: Resources) -> Resources:
+        if not self.raw:
+            return other
+        raw = RawAmounts(self.raw)
+        for name, amount in other.raw.items():
+            raw[name] += amount
+        return _wrap(raw)
+
+    def __sub__(self, other: Resources) -> Resources:
+        raw = RawAmounts(self.raw)
+        for name, amount in other.raw.items():
+            raw[name] -= amount
+        return _wrap(raw)
+
+    def __mul__(self, factor: float) -> Resources:
+        return Resources.from_raw({name: amount * factor for name, amount in self.raw.items()})
+
+    def beyond(self, other: Resources) -> Resources:
+        """What is left of each amount once `other` is taken away, never below 0."""
+        taken = other.raw
+        return Resources.from_raw({n: amount - taken[n] for n, amount in self.raw.items() if amount > taken[n]})
+
+    def at_least(self, floor: Resources) -> Resources:
+        """The larger amount of each resource."""
+        return Resources.from_raw(self.raw | {n: max(self.raw[n], amount) for n, amount in floor.raw.items()})
+
+    def at_most(self, ceiling: Resources) -> Resources:
+        """Each amount, cut down to `ceiling`. A resource that `ceiling` does not name is unlimited."""
+        return Resources.from_raw({n: min(amount, ceiling.raw.get(n, amount)) for n, amount in self.raw.items()})
+
+    def fits_in(self, room: Resources) -> bool:
+        """Volcano's fit: every amount is within `room`, and `room` is not overdrawn on cpu or memory."""
+        free = room.raw
+        for name, amount in self.raw.items():
+            if free[name] < amount - EPSILON:
+                return False
+        return free["cpu"] >= -EPSILON and free["memory"] >= -EPSILON
+
+    def share_of(self, whole: Resources) -> float:
+        """The dominant share: the largest fraction held of any resource that `whole` has."""
+        share, available = 0.0, whole.raw
+        for name, amount in self.raw.items():
+            total = available[name]
+            if total >= EPSILON and amount / total > share:
+                share = amount / total
+        return share
+
+    def present(self) -> list[str]:
+        """The resources of which there is some, `pods` aside."""
+        return [name for name, amount in self.raw.items() if amount >= EPSILON and name != "pods"]
+
+    def quantities(self) -> dict[str, str]:
+        """The amounts as a Kubernetes resource list."""
+        return {name: format_quantity(name, self[name]) for name in self.raw}
+
+    def show(self, resource: str) -> str:
+        """One amount, rounded for a message."""
+        return format_amount(resource, self[resource])
+
+    def __str__(self) -> str:
+        return ", ".join(f"{name} {self.show(name)}" for name in self.present()) or "nothing"
+
+    def __repr__(self) -> str:
+        return f"Resources({self.quantities()})"
+
+
+def _wrap(raw: RawAmounts) -> Resources:
+    resources = object.__new__(Resources)
+    resources.raw = raw
+    return resources
+
+
+NOTHING = Resources()

@@ -1,0 +1,163 @@
+"""A cluster as it was read. The engine never changes these values; it works on the copies of `state`.
+
+Times are seconds since the epoch. Objects are ranked by age as `(created, serial)`: `serial` is 0 for an object with
+a `creationTimestamp`, and otherwise its place in the input, counted from 1.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+from typing import Any
+
+import attrs
+
+from fumarole.model.pod_spec import PodSpec, Taint
+from fumarole.model.resources import NOTHING, Resources
+
+Manifest = Mapping[str, Any]
+"""A Kubernetes object as JSON data."""
+
+
+class Status(StrEnum):
+    """Where a task stands."""
+
+    PENDING = "Pending"
+    PIPELINED = "Pipelined"
+    """Promised room that other pods have yet to leave. It lasts for one cycle."""
+    ALLOCATED = "Allocated"
+    """Given a node in this cycle, but not committed."""
+    BINDING = "Binding"
+    """Given a node and committed in this cycle."""
+    BOUND = "Bound"
+    RUNNING = "Running"
+    EVICTED = "Evicted"
+    """Chosen as a victim in this cycle."""
+    RELEASING = "Releasing"
+    """Terminating since before this cycle."""
+    SUCCEEDED = "Succeeded"
+    FAILED = "Failed"
+    UNKNOWN = "Unknown"
+
+
+class Phase(StrEnum):
+    """A PodGroup's phase."""
+
+    PENDING = "Pending"
+    INQUEUE = "Inqueue"
+    RUNNING = "Running"
+    UNKNOWN = "Unknown"
+    COMPLETED = "Completed"
+
+
+@attrs.define(eq=False)
+class StaticNode:
+    """What is fixed about a node: all but its pods and their ledger."""
+
+    name: str
+    allocatable: Resources
+    labels: Mapping[str, str] = attrs.Factory(dict)
+    annotations: Mapping[str, str] = attrs.Factory(dict)
+    taints: tuple[Taint, ...] = ()
+    unschedulable: bool = False
+    images: Mapping[str, int] = attrs.Factory(dict)
+    """The size in bytes of each image that the node holds, under each of its names."""
+
+
+@attrs.define(eq=False)
+class Pod:
+    name: str
+    namespace: str
+    spec: PodSpec
+    group: str | None = None
+    """The `namespace/name` of its job."""
+    role: str = ""
+    """The task of its job that it is a replica of: `volcano.sh/task-spec`."""
+    labels: Mapping[str, str] = attrs.Factory(dict)
+    annotations: Mapping[str, str] = attrs.Factory(dict)
+    priority: int = 0
+    preemptable: bool = True
+    status: Status = Status.PENDING
+    node_name: str | None = None
+    nominated: str | None = None
+    """The node on which room was made for it."""
+    started: float | None = None
+    """When it was bound, if that is known."""
+    owner: tuple[str, str] | None = None
+    """The kind and name of its controller."""
+    uid: str = ""
+    created: float = 0.0
+    serial: int = 0
+    key: str = attrs.field(init=False)
+    """`namespace/name`."""
+
+    def __attrs_post_init__(self) -> None:
+        self.key = f"{self.namespace}/{self.name}"
+
+
+@attrs.frozen
+class Dependency:
+    """A role's pods are created once `needs` of these roles run their minimum of pods."""
+
+    roles: tuple[str, ...]
+    needs: int
+
+
+@attrs.define(eq=False)
+class PodGroup:
+    name: str
+    namespace: str
+    queue_name: str = "default"
+    min_member: int = 1
+    min_task_member: Mapping[str, int] = attrs.Factory(dict)
+    min_resources: Resources | None = None
+    """What enqueue reserves for it. None is admitted without a vote."""
+    min_quota: Mapping[str, float] = attrs.Factory(dict)
+    """`minResources` in natural units, with the names that only a ResourceQuota reads, such as `requests.cpu`."""
+    priority: int = 0
+    phase: Phase = Phase.PENDING
+    labels: Mapping[str, str] = attrs.Factory(dict)
+    annotations: Mapping[str, str] = attrs.Factory(dict)
+    planned: Sequence[Pod] = ()
+    """The pods that its controller will create once it is admitted."""
+    depends_on: Mapping[str, Dependency] = attrs.Factory(dict)
+    estimate: float | None = None
+    """The run time that it declares, in seconds."""
+    created: float = 0.0
+    serial: int = 0
+    key: str = attrs.field(init=False)
+    """`namespace/name`."""
+
+    def __attrs_post_init__(self) -> None:
+        self.key = f"{self.namespace}/{self.name}"
+
+
+@attrs.define(eq=False)
+class QueueSpec:
+    name: str
+    weight: int = 1
+    priority: int = 0
+    capability: Resources = NOTHING
+    guarantee: Resources = NOTHING
+    deserved: Resources = NOTHING
+    """`spec.deserved`, as written."""
+    parent: str | None = "root"
+    reclaimable: bool = True
+    state: str = "Open"
+    labels: Mapping[str, str] = attrs.Factory(dict)
+    annotations: Mapping[str, str] = attrs.Factory(dict)
+    spec: Manifest = attrs.Factory(dict)
+    """The whole `spec`, for the fields that have no attribute here."""
+    created: float = 0.0
+    serial: int = 0
+
+
+@attrs.frozen
+class Snapshot:
+    nodes: Sequence[StaticNode] = ()
+    queues: Sequence[QueueSpec] = ()
+    groups: Sequence[PodGroup] = ()
+    pods: Sequence[Pod] = ()
+    objects: Mapping[str, Sequence[Manifest]] = attrs.Factory(dict)
+    """Everything else, by kind, for the plugins that declare it."""
+    now: float = 0.0
