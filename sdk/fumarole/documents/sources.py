@@ -1,0 +1,133 @@
+"""Finding the line of a value, by reading again only the text that leads to it."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import attrs
+import yaml
+
+Key = str | int
+Path = tuple[Key, ...]
+"""The number of a document, then the keys that lead to a value in it."""
+
+_JSON_GAP = re.compile(r"[\s,:]*")
+
+
+class Place(NamedTuple):
+    line: int
+    block_line: int | None = None
+    """The line of the `|`, if the value is such a block."""
+
+
+class Span(NamedTuple):
+    """Where a map or list stands in a YAML text. Lines and columns count from 0."""
+
+    start: int
+    end: int
+    line: int
+    column: int
+
+
+@attrs.define(eq=False)
+class Source:
+    """Where values came from. This base stands for data in memory, which has no lines."""
+
+    name: str
+
+    def find(self, path: Path) -> Place | None:
+        """The place of the value at `path`, or of its nearest ancestor that is written out."""
+        return None
+
+
+@attrs.define(eq=False)
+class YamlSource(Source):
+    text: str = attrs.field(repr=False)
+    spans: dict[Path, Span] = attrs.field(repr=False)
+    """Each document, and each item of a List: a look-up in a large dump parses one object."""
+
+    def find(self, path: Path) -> Place:
+        known = 3 if path[:3] in self.spans else 1
+        span = self.spans[path[:known]]
+        first = span.line + 1
+        place = Place(first)
+        # A span may not parse on its own, as when it needs a %TAG directive. Its first line is near enough then.
+        with suppress(yaml.YAMLError):
+            next_event: Callable[[], Any] = yaml.CBaseLoader(
+                " " * span.column + self.text[span.start : span.end]
+            ).get_event
+            next_event(), next_event()
+            event = next_event()
+            for key in path[known:]:
+                entry = next((entry for entry in _entries(event, next_event) if entry[0] == key), None)
+                if entry is None:
+                    return Place(place.line)
+                _, line, event = entry
+                is_block = isinstance(event, yaml.ScalarEvent) and event.style == "|"
+                place = Place(first + line, first + event.start_mark.line if is_block else None)
+        return place
+
+
+def _entries(start: Any, next_event: Callable[[], Any]) -> Iterator[tuple[Key | None, int, Any]]:
+    """The key, the line and the value's first event, for each entry of the collection that `start` opens."""
+    if not isinstance(start, yaml.CollectionStartEvent):
+        return
+    index = 0
+    while not isinstance(event := next_event(), yaml.CollectionEndEvent):
+        line = event.start_mark.line
+        key: Key | None = index
+        if isinstance(start, yaml.MappingStartEvent):
+            key, event = getattr(event, "value", None), next_event()
+        yield key, line, event
+        depth = int(isinstance(event, yaml.CollectionStartEvent))
+        while depth:
+            event = next_event()
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        index += 1
+
+
+@attrs.define(eq=False)
+class JsonSource(Source):
+    text: str = attrs.field(repr=False)
+    starts: list[int] = attrs.field(repr=False)
+    """The offset of each document."""
+    _seen: dict[int, dict[Key, tuple[int, int]]] = attrs.field(factory=dict, init=False, repr=False)
+
+    def find(self, path: Path) -> Place:
+        written_at = value_at = self.starts[int(path[0])]
+        for key in path[1:]:
+            entry = self._entry(value_at, key)
+            if entry is None:
+                break
+            written_at, value_at = entry
+        return Place(self.text.count("\n", 0, written_at) + 1)
+
+    def _entry(self, start: int, wanted: Key) -> tuple[int, int] | None:
+        """The offsets of an entry and of its value. The scan of a collection resumes where it last stopped."""
+        text, decode = self.text, json.JSONDecoder().raw_decode
+        if text[start] not in "{[":
+            return None
+        entries = self._seen.setdefault(start, {})
+        if wanted in entries:
+            return entries[wanted]
+        offset = decode(text, next(reversed(entries.values()))[1])[1] if entries else start + 1
+        while text[offset := skip_json_gap(text, offset)] not in "}]":
+            key: Key = len(entries)
+            value_at = offset
+            if text[start] == "{":
+                key, key_end = decode(text, offset)
+                value_at = skip_json_gap(text, key_end)
+            entries.setdefault(key, (offset, value_at))
+            if key == wanted:
+                return entries[key]
+            offset = decode(text, value_at)[1]
+        return None
+
+
+def skip_json_gap(text: str, offset: int) -> int:
+    gap = _JSON_GAP.match(text, offset)
+    return gap.end() if gap else offset

@@ -1,0 +1,70 @@
+"""The PodGroups that Volcano's controller makes for pods that name none."""
+
+from fumarole.manifests.cluster import Cluster
+from fumarole.manifests.fields import Fields, as_integer
+from fumarole.manifests.reader import MIN_MEMBER, QUEUE_NAME, controller_reference
+from fumarole.manifests.requests import container_request, quota_usage, schedulable
+from fumarole.manifests.workloads.volcano import inherited
+from fumarole.model.resources import Resources
+from fumarole.model.snapshot import Pod, PodGroup
+
+_ANNOTATED_OWNERS = ("ReplicaSet", "StatefulSet", "DaemonSet", "Job")
+
+
+def group_bare_pods(cluster: Cluster) -> None:
+    """One group for each controlling owner, or for a pod that has none. It is as old as its first pod."""
+    groups: dict[tuple[str, str, str], str] = {}
+    usages: dict[object, Resources] = {}
+    for pod, source, ours in cluster.pods.values():
+        if pod.group or not ours:
+            continue
+        kind, name = pod.owner or ("Pod", pod.name)
+        if (pod.namespace, kind, name) not in groups:
+            spec, metadata = source.section("spec"), source.section("metadata")
+            # Where there is no UID, the name makes a better one than a random string would.
+            uid = (controller_reference(metadata) or metadata).text("uid")
+            key = f"{pod.namespace}/podgroup-{uid or name}"
+            if not uid and key in cluster.groups:
+                key = f"{key}-{kind.lower()}"
+            if key not in cluster.groups:
+                limits = pod.spec, repr([container.data.get("resources") for container in spec.sections("containers")])
+                if limits not in usages:
+                    usages[limits] = quota_usage(spec, container_request)
+                cluster.add_group(
+                    _group(cluster, key.removeprefix(f"{pod.namespace}/"), pod, source, usages[limits]), source
+                )
+            groups[pod.namespace, kind, name] = key
+        pod.group = groups[pod.namespace, kind, name]
+
+
+def _group(cluster: Cluster, name: str, pod: Pod, source: Fields, usage: Resources) -> PodGroup:
+    reader = cluster.reader
+    owner = cluster.others.get((pod.namespace, *pod.owner)) if pod.owner and pod.owner[0] in _ANNOTATED_OWNERS else None
+    from_owner = owner.section("metadata").labels("annotations") if owner else {}
+    min_member = as_integer(from_owner.get(MIN_MEMBER))
+    if min_member is None or not 0 <= min_member < 2**31:
+        min_member = 1
+    if MIN_MEMBER in pod.annotations and MIN_MEMBER not in from_owner:
+        message, fix = "Volcano does not read this on a pod", "Put it on the Deployment, StatefulSet or Job itself."
+        reader.warnings.add("misplaced-annotation", source, message, "metadata", "annotations", MIN_MEMBER, fix=fix)
+    if owner and QUEUE_NAME in from_owner and QUEUE_NAME not in pod.annotations:
+        message, fix = "Volcano reads this only on a pod", "Put it on the pod template."
+        keys = "metadata", "annotations", QUEUE_NAME
+        reader.warnings.add("misplaced-annotation", owner, message, *keys, fix=fix, topic=QUEUE_NAME)
+    labels, annotations = inherited(pod.labels, pod.annotations)
+    estimate = reader.estimate(source.section("metadata"))
+    quota = usage if min_member == 1 else usage * min_member
+    return PodGroup(
+        name=name,
+        namespace=pod.namespace,
+        queue_name=pod.annotations.get(QUEUE_NAME) or "default",
+        min_member=min_member,
+        min_resources=schedulable(quota),
+        min_quota=quota,
+        priority=reader.priorities.of_group(pod.spec.priority_class, source.section("spec")),
+        labels=labels,
+        annotations={key: value for key, value in from_owner.items() if key.startswith("volcano.sh/")} | annotations,
+        estimate=reader.estimate(owner.section("metadata")) if estimate is None and owner else estimate,
+        created=pod.created,
+        serial=pod.serial,
+    )

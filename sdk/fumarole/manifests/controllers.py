@@ -1,0 +1,207 @@
+"""Standing in for the controllers: the groups and pods of workloads, unless the input has them already."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+
+import attrs
+
+from fumarole.manifests import field_names
+from fumarole.manifests.cluster import Cluster, PodEntry
+from fumarole.manifests.fields import MAX_PODS
+from fumarole.manifests.kinds import VOLCANO_JOB, is_built_in_without_pods, plainly_has_no_pods
+from fumarole.manifests.objects import Entry
+from fumarole.manifests.reader import GROUP_NAME, controller_of, made_up_uid
+from fumarole.manifests.requests import schedulable
+from fumarole.manifests.workloads import Gang, Role, Workload, volcano
+from fumarole.manifests.workloads.registry import Readers
+from fumarole.model.snapshot import Pod, PodGroup
+
+Identity = tuple[str, str, str]
+"""Namespace, kind and name."""
+
+
+class Controllers:
+    def __init__(self, cluster: Cluster, default_min_available: int | None, plugin_kinds: Collection[str]) -> None:
+        self._cluster = cluster
+        self._warnings = cluster.reader.warnings
+        self._plugin_kinds = plugin_kinds
+        self._readers = Readers({VOLCANO_JOB: partial(volcano.read_job, default_min_available=default_min_available)})
+        self._members: dict[str, list[Pod]] = {}
+        self._made: set[str] = set()
+        self._asked = 0
+
+    def run(self, entries: Sequence[Entry]) -> None:
+        candidates = [entry for entry in entries if not is_built_in_without_pods(entry.type)]
+        if not candidates:
+            return
+        with_pods = self._owners_of_pods()
+        for pod, _, _ in self._cluster.pods.values():
+            if pod.group:
+                self._members.setdefault(pod.group, []).append(pod)
+        types = {(entry.namespace, entry.kind, entry.name): entry.type for entry in candidates}
+        plans = []
+        for entry in candidates:
+            has_pods = (entry.namespace, entry.kind, entry.name) in with_pods
+            owner = controller_of(entry.fields.section("metadata"))
+            owner_type = types.get((entry.namespace, *owner)) if owner else None
+            if not self._readers.reads(entry.type):
+                if not (has_pods or entry.kind in self._plugin_kinds or plainly_has_no_pods(entry.type)):
+                    self._warn_of_unread(entry)
+            elif not (owner_type and self._readers.reads(owner_type)):
+                plans.append((entry, self._gangs(entry), has_pods))
+        # Nothing is built until all of it is known to be within the limit.
+        for entry, gangs, has_pods in plans:
+            for gang in gangs:
+                self._create(entry, gang, has_pods)
+
+    def _owners_of_pods(self) -> set[Identity]:
+        """Every object that a pod of the input descends from."""
+        found: set[Identity] = set()
+        for pod, _, _ in self._cluster.pods.values():
+            owner = pod.owner
+            if owner and owner[0] == "ReplicaSet" and (revision := pod.labels.get("pod-template-hash")):
+                # A dump of Deployments and pods often lacks the ReplicaSets between them.
+                found.add((pod.namespace, "Deployment", owner[1].removesuffix(f"-{revision}")))
+            while owner and (identity := (pod.namespace, *owner)) not in found:
+                found.add(identity)
+                manifest = self._cluster.others.get(identity)
+                owner = controller_of(manifest.section("metadata")) if manifest else None
+        return found
+
+    def _gangs(self, entry: Entry) -> list[Gang]:
+        fields, reader, names = entry.fields, self._cluster.reader, self._cluster.scheduler_names
+        workload = Workload(
+            name=entry.name,
+            namespace=entry.namespace,
+            metadata=fields.section("metadata"),
+            spec=fields.section("spec"),
+            status=fields.section("status"),
+            scheduler_name="volcano" if "volcano" in names else next(iter(names), "volcano"),
+            rank=reader.priorities.rank,
+            warn=lambda at, message: self._warnings.add("workload", at, message, topic=message),
+        )
+        if workload.metadata.has("deletionTimestamp"):
+            return []
+        if entry.type == VOLCANO_JOB:
+            self._warnings.check_keys(workload.spec, field_names.VOLCANO_JOB)
+            reader.warn_of_unmodelled(workload.spec, "networkTopology")
+            for task in workload.spec.sections("tasks"):
+                self._warnings.check_keys(task, field_names.VOLCANO_TASK)
+                reader.warn_of_unmodelled(task, "partitionPolicy")
+        gangs = []
+        for gang in self._readers.read(entry, workload):
+            self._asked += sum(role.replicas for role in gang.roles)
+            if self._asked > MAX_PODS:
+                raise fields.error(f"the workloads ask for more than the limit of {MAX_PODS:,} pods", code="too-large")
+            gangs.append(gang)
+        return gangs
+
+    def _create(self, entry: Entry, gang: Gang, has_pods: bool) -> None:
+        cluster, key = self._cluster, f"{entry.namespace}/{gang.name}"
+        if entry.type == VOLCANO_JOB:
+            self._adopt(f"{key}-{entry.fields.section('metadata').text('uid')}", entry)
+        joined = gang.name is not None and key in self._members
+        if has_pods and not joined:
+            return
+        roles = [role for role in gang.roles if role.replicas and cluster.is_ours(role.template)]
+        for role in gang.roles:
+            if role.replicas and not cluster.is_ours(role.template) and not joined:
+                cluster.warn_of_other_scheduler(role.template)
+        if not roles:
+            return
+        for manifest in gang.objects:
+            made = entry.fields.holding(manifest)
+            name = made.section("metadata").text("name")
+            if (entry.namespace, made.text("kind"), name) not in cluster.others:
+                cluster.add_object(made.text("kind"), entry.namespace, name, made)
+        group = self._group(entry, gang) if gang.name else None
+        # Only a Volcano Job's pods have names by which the missing ones can be told.
+        if joined and entry.type != VOLCANO_JOB:
+            return
+        planned = list(group.planned) if group else []
+        for role in roles:
+            waits = group is not None and (gang.waits_for_admission or role.after is not None)
+            for pod in self._pods(entry, gang, role, waits):
+                if waits:
+                    planned.append(pod)
+                else:
+                    cluster.pods[pod.key] = PodEntry(pod, role.template, True)
+        if group:
+            group.planned = planned
+            group.depends_on = {role.name: role.after for role in roles if role.after}
+
+    def _adopt(self, dumped_key: str, job: Entry) -> None:
+        """A Volcano Job's PodGroup is called `NAME-UID` in a cluster; here the job keeps its own name."""
+        cluster, key = self._cluster, f"{job.namespace}/{job.name}"
+        if key in cluster.groups:
+            return
+        if dumped_key in cluster.groups:
+            group = attrs.evolve(cluster.groups.pop(dumped_key), name=job.name)
+            cluster.add_group(group, cluster.group_sources.pop(dumped_key))
+        for pod in self._members.pop(dumped_key, []):
+            pod.group = key
+            self._members.setdefault(key, []).append(pod)
+
+    def _group(self, entry: Entry, gang: Gang) -> PodGroup:
+        """The input's PodGroup of that name, else a new one."""
+        cluster, metadata = self._cluster, entry.fields.section("metadata")
+        group = cluster.groups.get(f"{entry.namespace}/{gang.name}")
+        if group is None:
+            created = metadata.time("creationTimestamp")
+            group = PodGroup(
+                name=gang.name or entry.name,
+                namespace=entry.namespace,
+                queue_name=gang.queue or "default",
+                min_member=gang.min_member,
+                min_task_member=gang.min_task_member,
+                min_resources=None if gang.min_resources is None else schedulable(gang.min_resources),
+                min_quota=gang.min_resources or {},
+                priority=cluster.reader.priorities.of_group(gang.priority_class, entry.fields.section("spec")),
+                labels=gang.labels,
+                annotations=gang.annotations,
+                created=created or 0.0,
+                serial=entry.place if created is None else 0,
+            )
+            cluster.add_group(group, entry.fields)
+        if gang.estimate is not None:
+            group.estimate = gang.estimate
+        elif group.estimate is None:
+            group.estimate = cluster.reader.estimate(metadata)
+        return group
+
+    def _pods(self, entry: Entry, gang: Gang, role: Role, waits: bool) -> Iterator[Pod]:
+        cluster, metadata = self._cluster, role.template.section("metadata")
+        annotations = {**metadata.labels("annotations"), **({GROUP_NAME: gang.name} if gang.name else {})}
+        named = {"name": entry.name, "namespace": entry.namespace, "annotations": annotations}
+        manifest = {
+            "metadata": named | {"labels": metadata.labels("labels")},
+            "spec": role.template.section("spec").data,
+        }
+        model = cluster.reader.pod(role.template.holding(manifest))
+        cluster.warn_of_claims(model, role.template)
+        for index in range(role.replicas):
+            name = role.pod_name(index)
+            key = f"{entry.namespace}/{name}"
+            if gang.name and key in cluster.pods and key not in self._made:
+                continue
+            while key in cluster.pods or key in self._made:
+                # Real names have a random part, so two workloads of one name do not clash.
+                name, key = f"{name}-{entry.kind.lower()}", f"{key}-{entry.kind.lower()}"
+            self._made.add(key)
+            place = cluster.next_place()
+            yield attrs.evolve(
+                model,
+                name=name,
+                role=role.name or model.role,
+                labels={**model.labels, **dict.fromkeys(role.index_keys, str(index))}
+                if role.index_keys
+                else model.labels,
+                owner=gang.owner or (entry.kind, entry.name),
+                uid=made_up_uid(place),
+                serial=place if waits else entry.place,
+            )
+
+    def _warn_of_unread(self, entry: Entry) -> None:
+        message = f"the kind {entry.type} is not read, so any pods that it would create are left out"
+        fix = "Add its pods to the input, or install a pack that reads it."
+        self._warnings.add("unread-kind", entry.fields, message, fix=fix, topic=entry.type)

@@ -1,0 +1,87 @@
+"""What is known about kinds of object, and the form in which plugins get those that the model has no class for."""
+
+from typing import Any
+
+from fumarole.manifests.fields import Fields
+from fumarole.model.snapshot import Manifest
+
+NODE, POD = "Node", "Pod"
+POD_GROUP, QUEUE = "PodGroup.scheduling.volcano.sh", "Queue.scheduling.volcano.sh"
+PRIORITY_CLASS, VOLCANO_JOB = "PriorityClass.scheduling.k8s.io", "Job.batch.volcano.sh"
+
+USUAL_GROUPS = {
+    **dict.fromkeys(["Node", "Pod", "Namespace", "Service", "ResourceQuota", "ReplicationController"], ""),
+    **dict.fromkeys(["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"], "apps"),
+    **dict.fromkeys(["PodGroup", "Queue"], "scheduling.volcano.sh"),
+    "Job": "batch",
+    "PodDisruptionBudget": "policy",
+    "PriorityClass": "scheduling.k8s.io",
+}
+CLUSTER_SCOPED = frozenset(["Node", "Queue", "Namespace", "PriorityClass"])
+
+_CORE_WITHOUT_PODS = frozenset(
+    [
+        "ConfigMap",
+        "Endpoints",
+        "Event",
+        "Namespace",
+        "PersistentVolume",
+        "PersistentVolumeClaim",
+        "PodTemplate",
+        "ResourceQuota",
+        "Service",
+        "ServiceAccount",
+        "ControllerRevision.apps",
+    ]
+)
+_GROUPS_WITHOUT_PODS = ("cert-manager.io", "istio.io", "topology.volcano.sh", "nodeinfo.volcano.sh")
+_NAMES_WITHOUT_PODS = ("Monitor", "Rule", "Policy", "Secret", "Route", "Config", "Class", "Binding", "Template")
+
+
+def is_built_in_without_pods(type: str) -> bool:
+    group = type.partition(".")[2]
+    return type in _CORE_WITHOUT_PODS or group in ("policy", "autoscaling") or group.endswith(".k8s.io")
+
+
+def plainly_has_no_pods(type: str) -> bool:
+    kind, _, group = type.partition(".")
+    return kind.endswith(_NAMES_WITHOUT_PODS) or group.endswith(_GROUPS_WITHOUT_PODS)
+
+
+def for_plugins(type: str, name: str, manifest: Fields) -> Manifest:
+    """The object with the API server's defaults, labels as text, and the fields that plugins rely on checked."""
+    kind, metadata = type.partition(".")[0], manifest.section("metadata")
+    labels = metadata.labels("labels")
+    if type == "Namespace":
+        labels = {**labels, "kubernetes.io/metadata.name": name}
+    tidy: dict[str, Any] = {
+        **metadata.data,
+        "name": name,
+        "labels": labels,
+        "annotations": metadata.labels("annotations"),
+    }
+    if metadata.has("namespace") or (kind in USUAL_GROUPS and kind not in CLUSTER_SCOPED):
+        tidy["namespace"] = metadata.text("namespace", "default")
+    return {**manifest.data, "metadata": tidy, **_checked(type, manifest)}
+
+
+def _checked(type: str, manifest: Fields) -> dict[str, Any]:
+    match type:
+        case "Service" | "ReplicationController":
+            spec = manifest.section("spec")
+            return {"spec": {**spec.data, "selector": spec.labels("selector")} if spec.has("selector") else spec.data}
+        case "ReplicaSet.apps" | "StatefulSet.apps":
+            manifest.section("spec").selector("selector")
+            return {"spec": manifest.section("spec").data}
+        case "PodDisruptionBudget.policy":
+            spec, status = manifest.section("spec"), manifest.section("status")
+            spec.selector("selector")
+            status.section("disruptedPods")
+            if status.has("disruptionsAllowed"):
+                allowed = status.integer("disruptionsAllowed")
+                return {"spec": spec.data, "status": {**status.data, "disruptionsAllowed": allowed}}
+            return {"spec": spec.data}
+        case "ResourceQuota":
+            for part, key in (("spec", "hard"), ("status", "hard"), ("status", "used")):
+                manifest.section(part).resources(key)
+    return {}

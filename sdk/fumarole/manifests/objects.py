@@ -1,0 +1,111 @@
+"""Documents to a flat list of objects, each named once."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from fumarole.config.discovery import configs_in
+from fumarole.documents import Located
+from fumarole.manifests.fields import Fields
+from fumarole.manifests.kinds import CLUSTER_SCOPED, USUAL_GROUPS
+from fumarole.manifests.reader import name_of
+from fumarole.manifests.warnings import Warnings
+
+SNAPSHOT_FORMAT = 1
+"""The newest format of `fumarole snapshot` dumps that can be read, and the one that is written."""
+
+_MAX_LIST_DEPTH = 10
+
+
+class Entry(NamedTuple):
+    """An object of the input."""
+
+    type: str
+    """Its kind and API group, as in `Deployment.apps`; the kind alone for Kubernetes' core group."""
+    kind: str
+    namespace: str
+    name: str
+    place: int
+    fields: Fields
+
+
+class Objects:
+    """The objects of an input. As with `kubectl apply`, a later one replaces an earlier one of the same name."""
+
+    def __init__(self, documents: Sequence[Located], warnings: Warnings) -> None:
+        self.time: float | None = None
+        """When the newest snapshot among the documents was taken."""
+        self.count = 0
+        self._warnings = warnings
+        self._by_type: dict[str, dict[tuple[str, str], Entry]] = {}
+        for document in documents:
+            self._add(document, "", "", 0)
+
+    def take(self, type: str) -> list[Entry]:
+        """The objects of one type, which `rest` then leaves out."""
+        return list(self._by_type.pop(type, {}).values())
+
+    def rest(self) -> list[Entry]:
+        entries = (entry for entries in self._by_type.values() for entry in entries.values())
+        return sorted(entries, key=lambda entry: entry.place)
+
+    def _add(self, at: Located, kind: str, version: str, depth: int) -> None:
+        """`kind` and `version` are those of a typed list, whose items need not repeat them."""
+        if isinstance(at.value, list):
+            if depth > _MAX_LIST_DEPTH:
+                raise at.error("too-large", f"lists of objects nest more than {_MAX_LIST_DEPTH} deep")
+            if not any(isinstance(item, dict) and "op" in item for item in at.value[:1]) or not _holds_config(at):
+                for item in _items(at):
+                    self._add(item, kind, version, depth + 1)
+            return
+        fields = Fields.of(at)
+        kind, version = fields.text("kind", kind), fields.text("apiVersion", version)
+        if kind.endswith("List") and ("items" in fields.data or kind == "List"):
+            self._note_snapshot(fields)
+            if not isinstance(fields.data.get("items") or [], list):
+                raise fields.error("expected a list", "items", code="wrong-type")
+            if fields.data.get("items"):
+                self._add(at["items"], kind.removesuffix("List"), "" if kind == "List" else version, depth + 1)
+        elif kind == "Secret" or (kind not in USUAL_GROUPS and _holds_config(at)):
+            return
+        elif not kind:
+            self._warnings.add("not-an-object", fields, "this document has no kind, so it is ignored")
+        else:
+            self._keep(fields if "kind" in fields.data else fields.holding({"kind": kind, **at.value}), kind, version)
+
+    def _keep(self, fields: Fields, kind: str, version: str) -> None:
+        self.count += 1
+        group = version.rpartition("/")[0] if version else _usual_group(kind, fields)
+        type = f"{kind}.{group}" if group else kind
+        metadata = fields.section("metadata")
+        # Tools such as kustomize have kinds of their own that need no name.
+        name = name_of(metadata, self.count) if kind in USUAL_GROUPS or metadata.has("name") else f"#{self.count}"
+        namespace = "" if kind in CLUSTER_SCOPED else metadata.text("namespace", "default")
+        entries = self._by_type.setdefault(type, {})
+        earlier = entries.get((namespace, name))
+        if earlier and earlier.fields.data != fields.data:
+            self._warnings.add("duplicate-object", fields, "it replaces an earlier object of the same name")
+        entries[namespace, name] = Entry(type, kind, namespace, name, earlier.place if earlier else self.count, fields)
+
+    def _note_snapshot(self, dump: Fields) -> None:
+        header = dump.section("fumarole")
+        if header.integer("format", SNAPSHOT_FORMAT, least=1) > SNAPSHOT_FORMAT:
+            message = f"this snapshot has format {header.integer('format')}; the newest known is {SNAPSHOT_FORMAT}"
+            raise header.error(message, "format", fix="Upgrade Fumarole to read it.", code="newer-format")
+        if (time := header.time("time")) is not None:
+            self.time = time if self.time is None else max(self.time, time)
+
+
+def _items(at: Located) -> Iterator[Located]:
+    items: list[Any] = at.value
+    return (at[index] for index, item in enumerate(items) if item is not None)
+
+
+def _holds_config(at: Located) -> bool:
+    return next(configs_in(at), None) is not None
+
+
+def _usual_group(kind: str, fields: Fields) -> str:
+    """The API group that an object without an apiVersion is taken to have."""
+    if kind == "Job" and fields.section("spec").has("tasks"):
+        return "batch.volcano.sh"
+    return USUAL_GROUPS.get(kind, "")

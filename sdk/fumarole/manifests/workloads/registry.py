@@ -1,0 +1,57 @@
+"""The installed workload readers."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from fumarole.findings import InputError
+from fumarole.manifests.objects import Entry
+from fumarole.manifests.workloads import Gang, Workload, WorkloadReader
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+GROUP = "fumarole.workloads"
+
+
+class Readers:
+    """Entry points are listed only for an input that needs them, and a reader is imported only for its own kind."""
+
+    def __init__(self, built_in: Mapping[str, WorkloadReader]) -> None:
+        self._loaded = dict(built_in)
+
+    def reads(self, type: str) -> bool:
+        return type in self._loaded or type in self._installed
+
+    def read(self, entry: Entry, workload: Workload) -> Iterator[Gang]:
+        try:
+            if entry.type not in self._loaded:
+                self._loaded[entry.type] = self._load(entry)
+            for gang in self._loaded[entry.type](workload):
+                if not isinstance(gang, Gang):
+                    raise TypeError(f"it gave a {type(gang).__name__}, not a Gang")
+                yield gang
+        except InputError:
+            raise
+        except Exception as error:
+            if entry.type not in self._installed:
+                raise
+            message = f"the reader {self._installed[entry.type][0].value} failed: {type(error).__name__}: {error}"
+            raise entry.fields.error(message, code="reader-failed") from error
+
+    def _load(self, entry: Entry) -> WorkloadReader:
+        first, *others = self._installed[entry.type]
+        if rivals := [other.value for other in others if other.value != first.value]:
+            message = f"both {first.value} and {rivals[0]} are installed as readers of {entry.type}"
+            raise entry.fields.error(message, fix="Uninstall one.", code="reader-failed")
+        reader: WorkloadReader = first.load()
+        return reader
+
+    @cached_property
+    def _installed(self) -> "dict[str, list[EntryPoint]]":
+        from importlib.metadata import entry_points
+
+        installed: dict[str, list[EntryPoint]] = {}
+        for entry_point in entry_points(group=GROUP):
+            installed.setdefault(entry_point.name, []).append(entry_point)
+        return installed

@@ -1,0 +1,146 @@
+"""Volcano's own Job."""
+
+from collections.abc import Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
+
+from fumarole.findings import did_you_mean
+from fumarole.manifests.requests import quota_usage, written_request
+from fumarole.manifests.workloads import Dependency, Fields, Gang, Role, Workload, amended
+from fumarole.model.resources import Resources
+from fumarole.model.snapshot import Manifest
+from fumarole.model.units import parse_duration
+
+_OVER = ("Completing", "Completed", "Failed", "Aborting", "Aborted", "Terminating", "Terminated")
+_PLUGINS_WITH_SERVICE = ("svc", "tensorflow", "mpi", "pytorch", "ray")
+_INHERITED_LABELS = ("volcano.sh/preemptable", "volcano.sh/cooldown-time")
+_INHERITED_ANNOTATIONS = (
+    *_INHERITED_LABELS,
+    "volcano.sh/revocable-zone",
+    "volcano.sh/jdb-min-available",
+    "volcano.sh/jdb-max-unavailable",
+)
+
+
+def read_job(job: Workload, default_min_available: int | None = None) -> Iterator[Gang]:
+    spec = job.spec
+    if job.status.section("state").text("phase") in _OVER:
+        return
+    tasks = _tasks(spec)
+    roles = [_role(job, name, task, tasks) for name, task in tasks.items()]
+    _refuse_cycles(spec, roles)
+    minimums = {name: _minimum(task) for name, task in tasks.items()}
+    replicas = sum(role.replicas for role in roles)
+    min_member = spec.count("minAvailable")
+    if min_member > replicas:
+        raise spec.error(f"{min_member} is more than the job's {replicas} replicas", "minAvailable")
+    if not min_member:
+        min_member = sum(minimums.values()) if default_min_available is None else min(default_min_available, replicas)
+    yield Gang(
+        job.name,
+        roles,
+        min_member=min_member,
+        min_task_member=minimums,
+        min_resources=_min_resources(job, tasks, minimums, min_member),
+        queue=spec.text("queue"),
+        priority_class=spec.text("priorityClassName"),
+        labels=job.metadata.labels("labels"),
+        annotations=job.metadata.labels("annotations"),
+        estimate=max(0.0, spec.parsed("runningEstimate", parse_duration)) if spec.has("runningEstimate") else None,
+        waits_for_admission=True,
+        objects=[_service(job)] if any(name in spec.section("plugins").data for name in _PLUGINS_WITH_SERVICE) else [],
+    )
+
+
+def inherited(labels: Mapping[str, str], annotations: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
+    """The labels and annotations that Volcano's controllers pass between a job and its pods."""
+    return (
+        {key: labels[key] for key in _INHERITED_LABELS if key in labels},
+        {key: annotations[key] for key in _INHERITED_ANNOTATIONS if key in annotations},
+    )
+
+
+def _tasks(spec: Fields) -> dict[str, Fields]:
+    tasks: dict[str, Fields] = {}
+    for position, task in enumerate(spec.sections("tasks")):
+        name = task.text("name", f"default{position}")
+        if tasks.setdefault(name, task) is not task:
+            raise task.error(f"another task is called {name!r}", "name")
+    if not tasks:
+        raise spec.error("a Volcano Job needs at least one task", "tasks", code="missing-field")
+    return tasks
+
+
+def _minimum(task: Fields) -> int:
+    replicas, partitions = task.count("replicas"), task.section("partitionPolicy")
+    minimum = task.count(
+        "minAvailable", partitions.count("minPartitions") * partitions.count("partitionSize") or replicas
+    )
+    if minimum > replicas:
+        raise task.error(f"{minimum} is more than the task's {replicas} replicas", "minAvailable")
+    return minimum
+
+
+def _role(job: Workload, name: str, task: Fields, tasks: Mapping[str, Fields]) -> Role:
+    if not task.has("replicas"):
+        job.warn(task, "replicas is not set, and Volcano takes that as 0")
+    template = task.section("template")
+    own = template.section("spec")
+    labels, annotations = inherited(job.metadata.labels("labels"), job.metadata.labels("annotations"))
+    both = {
+        "volcano.sh/job-name": job.name,
+        "volcano.sh/task-spec": name,
+        "volcano.sh/queue-name": job.spec.text("queue", "default"),
+    }
+    template = amended(
+        template,
+        labels=labels | both | {"volcano.sh/job-namespace": job.namespace},
+        annotations=annotations | both | {"volcano.sh/template-uid": f"{job.name}-{name}"},
+        spec={
+            "schedulerName": own.text("schedulerName") or job.spec.text("schedulerName", job.scheduler_name),
+            "priorityClassName": own.text("priorityClassName") or job.spec.text("priorityClassName"),
+        },
+    )
+    return Role(
+        name,
+        template,
+        task.count("replicas"),
+        lambda index: f"{job.name}-{name}-{index}",
+        index_keys=["volcano.sh/task-index"],
+        after=_dependency(task.section("dependsOn"), tasks),
+    )
+
+
+def _dependency(depends_on: Fields, tasks: Mapping[str, Fields]) -> Dependency | None:
+    names = tuple(dict.fromkeys(depends_on.texts("name")))
+    for name in names:
+        if name not in tasks:
+            raise depends_on.error(f"there is no task {name!r}", "name", fix=did_you_mean(name, tasks))
+    return Dependency(names, 1 if depends_on.text("iteration") == "any" else len(names)) if names else None
+
+
+def _refuse_cycles(spec: Fields, roles: list[Role]) -> None:
+    try:
+        TopologicalSorter({role.name: role.after.roles for role in roles if role.after}).prepare()
+    except CycleError as error:
+        raise spec.error(f"dependsOn goes in a circle: {', '.join(error.args[1])}", "tasks") from None
+
+
+def _min_resources(job: Workload, tasks: Mapping[str, Fields], minimums: Mapping[str, int], wanted: int) -> Resources:
+    """The quota usage of `wanted` pods, taken from the tasks of highest priority. Limits are not requests yet."""
+    specs = {name: task.section("template").section("spec") for name, task in tasks.items()}
+    taken = dict(minimums) if wanted >= sum(minimums.values()) else dict.fromkeys(tasks, 0)
+    left = wanted - sum(taken.values())
+    for name in sorted(tasks, key=lambda name: -job.rank(specs[name].text("priorityClassName"))):
+        more = min(left, tasks[name].count("replicas") - taken[name])
+        taken[name] += more
+        left -= more
+    return Resources.sum(quota_usage(specs[name], written_request) * count for name, count in taken.items() if count)
+
+
+def _service(job: Workload) -> Manifest:
+    return {
+        "apiVersion": "v1",
+        "kind": "Service",
+        "metadata": {"name": job.name, "namespace": job.namespace},
+        "spec": {"selector": {"volcano.sh/job-name": job.name, "volcano.sh/job-namespace": job.namespace}},
+    }
