@@ -71,6 +71,7 @@ class Controllers:
     def _gangs(self, entry: Entry) -> list[Gang]:
         fields, reader, names = entry.fields, self._cluster.reader, self._cluster.scheduler_names
         workload = Workload(
+            api_version=fields.text("apiVersion"),
             name=entry.name,
             namespace=entry.namespace,
             metadata=fields.section("metadata"),

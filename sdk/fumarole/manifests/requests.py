@@ -93,6 +93,12 @@ def quota_usage(spec: Fields, request_of: Callable[[Fields], Resources]) -> Reso
     return Resources(usage)
 
 
+def containers_total(template: Fields, pods: int, request_of: Callable[[Fields], Resources]) -> Resources:
+    """What other operators reserve for some pods: the sum of their containers, without the init containers."""
+    one = Resources.sum(map(request_of, template.section("spec").sections("containers")))
+    return one * pods if pods else NOTHING
+
+
 def _peak(spec: Fields, amounts_of: Callable[[Fields], Resources]) -> Resources:
     """The most that the containers need at once: init containers run one by one, beside the sidecars before them."""
     sidecars = starting = NOTHING

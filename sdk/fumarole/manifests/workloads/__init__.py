@@ -21,6 +21,7 @@ __all__ = ["Dependency", "Fields", "Gang", "Role", "Workload", "amended"]
 class Workload:
     """The object to read. Its `Fields` raise errors that name file and line."""
 
+    api_version: str
     name: str
     namespace: str
     metadata: Fields
