@@ -49,14 +49,12 @@ def _executors(spec: Fields) -> int:
 
 def _reserved(pod: Fields, *cpu_keys: str) -> Resources:
     """One pod's part of minResources. The operator reads JVM sizes as quantities: 512m is half a byte, 1g nothing."""
-    parts = [("cpu", key) for key in cpu_keys if pod.has(key)][:1] + [
-        ("memory", "memory"),
-        ("memory", "memoryOverhead"),
-    ]
+    cpu = next((pod.text(key) for key in cpu_keys if pod.has(key)), "")
+    written = [("cpu", cpu), ("memory", pod.text("memory")), ("memory", pod.text("memoryOverhead"))]
     reserved = NOTHING
-    for resource, key in parts:
+    for resource, quantity in written:
         with suppress(ValueError):
-            reserved += Resources({resource: pod.text(key)})
+            reserved += Resources({resource: quantity})
     return reserved
 
 
