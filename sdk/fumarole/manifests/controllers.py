@@ -102,6 +102,9 @@ class Controllers:
         if entry.type == VOLCANO_JOB:
             self._adopt(f"{key}-{entry.fields.section('metadata').text('uid')}", entry)
         joined = gang.name is not None and key in self._members
+        # A dump of pods alone may not show whose they are, but a fixed name does.
+        if gang.name and entry.type != VOLCANO_JOB:
+            has_pods |= any(self._is_in_input(f"{entry.namespace}/{role.pod_name(0)}") for role in gang.roles)
         if has_pods and not joined:
             return
         roles = [role for role in gang.roles if role.replicas and cluster.is_ours(role.template)]
@@ -130,6 +133,9 @@ class Controllers:
         if group:
             group.planned = planned
             group.depends_on = {role.name: role.after for role in roles if role.after}
+
+    def _is_in_input(self, pod_key: str) -> bool:
+        return pod_key in self._cluster.pods and pod_key not in self._made
 
     def _adopt(self, dumped_key: str, job: Entry) -> None:
         """A Volcano Job's PodGroup is called `NAME-UID` in a cluster; here the job keeps its own name."""
@@ -183,7 +189,7 @@ class Controllers:
         for index in range(role.replicas):
             name = role.pod_name(index)
             key = f"{entry.namespace}/{name}"
-            if gang.name and key in cluster.pods and key not in self._made:
+            if gang.name and self._is_in_input(key):
                 continue
             while key in cluster.pods or key in self._made:
                 # Real names have a random part, so two workloads of one name do not clash.

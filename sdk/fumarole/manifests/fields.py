@@ -56,11 +56,13 @@ class Fields:
 
     def sections(self, key: str) -> list[Fields]:
         """A list of maps."""
+        if key not in self.data:
+            return []
         items = self._list(key)
         for index, item in enumerate(items):
             if not isinstance(item, dict):
                 raise self._expected("a map", item, key, index)
-        return [Fields(item, self, key, index) for index, item in enumerate(items)] if items else []
+        return [Fields(item, self, key, index) for index, item in enumerate(items)]
 
     def text(self, key: str, default: str = "") -> str:
         value = self.data.get(key)
@@ -116,14 +118,15 @@ class Fields:
 
     def resources(self, key: str) -> Resources:
         """A resource list, under all the names that it gives."""
-        amounts = self.section(key)
-        if not amounts.data:
+        amounts = self.data.get(key)
+        if amounts is None:
             return NOTHING
         try:
-            return _resources(*amounts.data, *amounts.data.values())
-        except (ValueError, TypeError):
-            for name in amounts.data:
-                amounts.parsed(name, _amount, code="bad-quantity")
+            return _resources(*amounts, *amounts.values())
+        except (ValueError, TypeError, AttributeError):
+            entries = self.section(key)
+            for name in entries.data:
+                entries.parsed(name, _amount, code="bad-quantity")
             raise self.error("a resource's name must be text", key) from None
 
     def selector(self, key: str) -> Selector | None:
@@ -206,8 +209,9 @@ def _resources(*names_then_amounts: Any) -> Resources:
 
 
 def _amount(quantity: Any) -> str:
-    if not 0 <= parse_quantity(quantity) < 2**63:
-        raise ValueError(f"{quantity} is {'negative' if parse_quantity(quantity) < 0 else 'too large'}")
+    amount = float(parse_quantity(quantity))
+    if not 0 <= amount < 2**63:
+        raise ValueError(f"{quantity} is {'negative' if amount < 0 else 'too large'}")
     return str(quantity)
 
 

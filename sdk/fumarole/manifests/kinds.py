@@ -17,7 +17,7 @@ USUAL_GROUPS = {
     "PodDisruptionBudget": "policy",
     "PriorityClass": "scheduling.k8s.io",
 }
-CLUSTER_SCOPED = frozenset(["Node", "Queue", "Namespace", "PriorityClass"])
+CLUSTER_SCOPED = frozenset([NODE, QUEUE, PRIORITY_CLASS, "Namespace"])
 
 _CORE_WITHOUT_PODS = frozenset(
     [
@@ -60,7 +60,7 @@ def for_plugins(type: str, name: str, manifest: Fields) -> Manifest:
         "labels": labels,
         "annotations": metadata.labels("annotations"),
     }
-    if metadata.has("namespace") or (kind in USUAL_GROUPS and kind not in CLUSTER_SCOPED):
+    if metadata.has("namespace") or (kind in USUAL_GROUPS and type not in CLUSTER_SCOPED):
         tidy["namespace"] = metadata.text("namespace", "default")
     return {**manifest.data, "metadata": tidy, **_checked(type, manifest)}
 

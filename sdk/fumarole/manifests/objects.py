@@ -1,12 +1,14 @@
 """Documents to a flat list of objects, each named once."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 from fumarole.config.discovery import configs_in
 from fumarole.documents import Located
 from fumarole.manifests.fields import Fields
-from fumarole.manifests.kinds import CLUSTER_SCOPED, USUAL_GROUPS
+from fumarole.manifests.kinds import CLUSTER_SCOPED, USUAL_GROUPS, VOLCANO_JOB
 from fumarole.manifests.reader import name_of
 from fumarole.manifests.warnings import Warnings
 
@@ -36,7 +38,7 @@ class Objects:
         """When the newest snapshot among the documents was taken."""
         self.count = 0
         self._warnings = warnings
-        self._by_type: dict[str, dict[tuple[str, str], Entry]] = {}
+        self._by_type: dict[str, dict[tuple[str, str], Entry]] = defaultdict(dict)
         for document in documents:
             self._add(document, "", "", 0)
 
@@ -51,36 +53,40 @@ class Objects:
     def _add(self, at: Located, kind: str, version: str, depth: int) -> None:
         """`kind` and `version` are those of a typed list, whose items need not repeat them."""
         if isinstance(at.value, list):
-            if depth > _MAX_LIST_DEPTH:
-                raise at.error("too-large", f"lists of objects nest more than {_MAX_LIST_DEPTH} deep")
-            if not any(isinstance(item, dict) and "op" in item for item in at.value[:1]) or not _holds_config(at):
-                for item in _items(at):
-                    self._add(item, kind, version, depth + 1)
+            self._add_items(at, kind, version, depth)
             return
         fields = Fields.of(at)
         kind, version = fields.text("kind", kind), fields.text("apiVersion", version)
-        if kind.endswith("List") and ("items" in fields.data or kind == "List"):
+        if kind in USUAL_GROUPS:
+            self._keep(fields, kind, version)
+        elif kind == "List" or (kind.endswith("List") and "items" in fields.data):
             self._note_snapshot(fields)
-            if not isinstance(fields.data.get("items") or [], list):
-                raise fields.error("expected a list", "items", code="wrong-type")
-            if fields.data.get("items"):
-                self._add(at["items"], kind.removesuffix("List"), "" if kind == "List" else version, depth + 1)
-        elif kind == "Secret" or (kind not in USUAL_GROUPS and _holds_config(at)):
+            if isinstance(fields.data.get("items"), list) or fields.sections("items"):
+                self._add_items(at["items"], kind.removesuffix("List"), "" if kind == "List" else version, depth)
+        elif kind == "Secret" or _holds_config(at):
             return
-        elif not kind:
-            self._warnings.add("not-an-object", fields, "this document has no kind, so it is ignored")
+        elif kind:
+            self._keep(fields, kind, version)
         else:
-            self._keep(fields if "kind" in fields.data else fields.holding({"kind": kind, **at.value}), kind, version)
+            self._warnings.add("not-an-object", fields, "this document has no kind, so it is ignored")
+
+    def _add_items(self, at: Located, kind: str, version: str, depth: int) -> None:
+        if depth > _MAX_LIST_DEPTH:
+            raise at.error("too-large", f"lists of objects nest more than {_MAX_LIST_DEPTH} deep")
+        for index, item in enumerate(at.value):
+            if item is not None:
+                self._add(at[index], kind, version, depth + 1)
 
     def _keep(self, fields: Fields, kind: str, version: str) -> None:
         self.count += 1
-        group = version.rpartition("/")[0] if version else _usual_group(kind, fields)
-        type = f"{kind}.{group}" if group else kind
+        if "kind" not in fields.data:
+            fields = fields.holding({"kind": kind, "apiVersion": version, **fields.data})
+        type = _type(kind, version) if version else _usual_type(kind, fields)
         metadata = fields.section("metadata")
         # Tools such as kustomize have kinds of their own that need no name.
         name = name_of(metadata, self.count) if kind in USUAL_GROUPS or metadata.has("name") else f"#{self.count}"
-        namespace = "" if kind in CLUSTER_SCOPED else metadata.text("namespace", "default")
-        entries = self._by_type.setdefault(type, {})
+        namespace = "" if type in CLUSTER_SCOPED else metadata.text("namespace", "default")
+        entries = self._by_type[type]
         earlier = entries.get((namespace, name))
         if earlier and earlier.fields.data != fields.data:
             self._warnings.add("duplicate-object", fields, "it replaces an earlier object of the same name")
@@ -95,17 +101,18 @@ class Objects:
             self.time = time if self.time is None else max(self.time, time)
 
 
-def _items(at: Located) -> Iterator[Located]:
-    items: list[Any] = at.value
-    return (at[index] for index, item in enumerate(items) if item is not None)
-
-
 def _holds_config(at: Located) -> bool:
     return next(configs_in(at), None) is not None
 
 
-def _usual_group(kind: str, fields: Fields) -> str:
-    """The API group that an object without an apiVersion is taken to have."""
+@lru_cache(maxsize=256)
+def _type(kind: str, version: str) -> str:
+    group = version.rpartition("/")[0]
+    return f"{kind}.{group}" if group else kind
+
+
+def _usual_type(kind: str, fields: Fields) -> str:
+    """What an object without an apiVersion is taken to be."""
     if kind == "Job" and fields.section("spec").has("tasks"):
-        return "batch.volcano.sh"
-    return USUAL_GROUPS.get(kind, "")
+        return VOLCANO_JOB
+    return _type(kind, f"{USUAL_GROUPS.get(kind, '')}/")

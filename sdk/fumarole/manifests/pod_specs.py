@@ -1,6 +1,7 @@
 """One `PodSpec` for all the pods that are alike. The engine's caches key on its identity."""
 
 from collections.abc import Hashable, Iterator, Mapping
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import attrs
@@ -12,8 +13,8 @@ from fumarole.manifests.requests import (
     container_request,
     is_resize_infeasible,
     is_schedulable,
+    pod_level_request,
     pod_request,
-    resized_requests,
     schedulable,
 )
 from fumarole.manifests.warnings import Warnings
@@ -25,6 +26,7 @@ K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
 _TABLE_SIZE = 50_000
+_VALUES = attrgetter(*attrs.fields_dict(PodSpec))
 
 
 class PodSpecs:
@@ -57,8 +59,7 @@ class PodSpecs:
     def _build(self, spec: Fields, status: Fields, labels: Mapping[str, str], may_evict: bool) -> PodSpec:
         containers = spec.sections("containers") + spec.sections("initContainers")
         self._check(spec, containers)
-        resized = resized_requests(status)
-        request, nominal = map(self.shared, pod_request(spec, resized, pod_level=False))
+        request, nominal = map(self.shared, pod_request(spec, status))
         policy = spec.choice("preemptionPolicy", "", "PreemptLowerPriority", "Never")
         built = self._unique(
             PodSpec(
@@ -80,11 +81,11 @@ class PodSpecs:
         )
         if not spec.section("resources"):
             return built
-        request, nominal = map(self.shared, pod_request(spec, resized, pod_level=True))
+        request, nominal = map(self.shared, pod_level_request(spec, status))
         return self._unique(attrs.evolve(built, request=request, nominal=nominal, without_pod_level=built))
 
     def _unique(self, spec: PodSpec) -> PodSpec:
-        return _keep(self._by_value, attrs.astuple(spec, recurse=False), spec)
+        return _keep(self._by_value, _VALUES(spec), spec)
 
     def _check(self, spec: Fields, containers: list[Fields]) -> None:
         """Warn of what the API server would refuse or drop."""
@@ -93,7 +94,7 @@ class PodSpecs:
             warnings.add("no-containers", spec, "there are no containers, so the pod asks for nothing")
         warnings.check_keys(spec, field_names.POD_SPEC)
         warnings.check_keys(affinity, ("nodeAffinity", "podAffinity", "podAntiAffinity"))
-        for kind in ("nodeAffinity", "podAffinity", "podAntiAffinity"):
+        for kind in affinity.data:
             warnings.check_keys(affinity.section(kind), (constraints.REQUIRED, constraints.PREFERRED))
         for container in containers:
             resources = container.section("resources")

@@ -24,6 +24,7 @@ ESTIMATE = "fumarole.io/estimate"
 
 _OVERSUBSCRIPTION = {"volcano.sh/oversubscription-cpu": "cpu", "volcano.sh/oversubscription-memory": "memory"}
 _POD_PHASES = {s.value: s for s in (Status.PENDING, Status.RUNNING, Status.SUCCEEDED, Status.FAILED, Status.UNKNOWN)}
+_GROUP_PHASES = {phase.value: phase for phase in Phase}
 
 Object = Manifest | Located | Fields
 
@@ -123,7 +124,7 @@ class Reader:
             min_resources=self._specs.shared(quota) if spec.has("minResources") else None,
             min_quota=quota,
             priority=self.priorities.of_group(spec.text("priorityClassName"), spec),
-            phase=Phase(group.section("status").choice("phase", *Phase)),
+            phase=_GROUP_PHASES[group.section("status").choice("phase", *_GROUP_PHASES)],
             labels=metadata.labels("labels"),
             annotations=metadata.labels("annotations"),
             estimate=self.estimate(metadata),
@@ -219,6 +220,13 @@ def controller_of(metadata: Fields) -> tuple[str, str] | None:
     return None if owner is None else (owner.text("kind"), owner.text("name"))
 
 
+def true_condition(status: Fields, *types: str) -> Fields | None:
+    for condition in status.sections("conditions"):
+        if condition.text("type") in types and condition.text("status").lower() == "true":
+            return condition
+    return None
+
+
 def _fields(manifest: Any) -> Fields:
     if isinstance(manifest, Fields):
         return manifest
@@ -234,21 +242,15 @@ def _is_preemptable(annotations: Mapping[str, str], labels: Mapping[str, str]) -
 
 
 def _status(metadata: Fields, status: Fields, node_name: str | None) -> Status:
-    phase = _POD_PHASES.get(status.text("phase", "Pending")) or Status(status.choice("phase", *_POD_PHASES))
+    phase = _POD_PHASES[status.choice("phase", *_POD_PHASES)]
     if metadata.has("deletionTimestamp") and phase in (Status.PENDING, Status.RUNNING):
         return Status.RELEASING
     return Status.BOUND if node_name and phase is Status.PENDING else phase
 
 
 def _started(status: Fields) -> float | None:
-    for condition in status.sections("conditions"):
-        if (
-            condition.data.get("type") == "PodScheduled"
-            and condition.text("status").lower() == "true"
-            and condition.has("lastTransitionTime")
-        ):
-            return condition.time("lastTransitionTime")
-    return status.time("startTime")
+    scheduled = true_condition(status, "PodScheduled")
+    return (scheduled.time("lastTransitionTime") if scheduled else None) or status.time("startTime")
 
 
 def _rooted(annotations: Mapping[str, str]) -> Mapping[str, str]:

@@ -36,25 +36,30 @@ def is_sidecar(init_container: Fields) -> bool:
     return init_container.text("restartPolicy") == "Always"
 
 
-def pod_request(
-    spec: Fields, resized: Callable[[Fields], Resources], *, pod_level: bool
-) -> tuple[Resources, Resources]:
-    """The pod's request, and its nominal cpu and memory. `resized` gives the request of one container."""
-    request = _peak(spec, resized)
-    nominal = _peak(spec, lambda container: nominal_request(resized(container)))
-    whole = NOTHING
-    if pod_level:
-        # The pod's limit stands in for a missing request only if no container asks for that resource.
-        limits = _only(spec.section("resources").resources("limits"), lambda name: name not in request)
-        whole = _only(_overlaid(limits, written_request(spec)), _is_pod_level)
-    overhead = spec.resources("overhead")
-    return (
-        _overlaid(_overlaid(request, whole) + overhead, ONE_POD),
-        _only(_overlaid(nominal, whole) + overhead, ("cpu", "memory").__contains__),
-    )
+def pod_request(spec: Fields, status: Fields) -> tuple[Resources, Resources]:
+    """The request of a pod's containers and overhead, and its nominal cpu and memory."""
+    needs = _needs(spec, _resized(status))
+    nominal = [(runs_on, nominal_request(amounts)) for runs_on, amounts in needs]
+    return _with_overhead(spec, _peak(needs), _peak(nominal))
 
 
-def resized_requests(status: Fields) -> Callable[[Fields], Resources]:
+def pod_level_request(spec: Fields, status: Fields) -> tuple[Resources, Resources]:
+    """As `pod_request`, with the pod's own `resources` in place of its containers'."""
+    needs = _needs(spec, _resized(status))
+    request, nominal = _peak(needs), _peak([(runs_on, nominal_request(amounts)) for runs_on, amounts in needs])
+    # The pod's limit stands in for a missing request only if no container asks for that resource.
+    limits = _only(spec.section("resources").resources("limits"), lambda name: name not in request)
+    whole = _only(_overlaid(limits, written_request(spec)), _is_pod_level)
+    return _with_overhead(spec, _overlaid(request, whole), _overlaid(nominal, whole))
+
+
+def _with_overhead(spec: Fields, request: Resources, nominal: Resources) -> tuple[Resources, Resources]:
+    if overhead := spec.resources("overhead"):
+        request, nominal = request + overhead, nominal + overhead
+    return _overlaid(request, ONE_POD), _only(nominal, ("cpu", "memory").__contains__)
+
+
+def _resized(status: Fields) -> Callable[[Fields], Resources]:
     """Under in-place resize a container counts with the larger of what it asks and what it has."""
     reported = {
         entry.text("name"): written_request(entry).at_least(entry.resources("allocatedResources"))
@@ -62,7 +67,9 @@ def resized_requests(status: Fields) -> Callable[[Fields], Resources]:
         for entry in status.sections(key)
         if entry.has("resources")
     }
-    infeasible = bool(reported) and is_resize_infeasible(status)
+    if not reported:
+        return container_request
+    infeasible = is_resize_infeasible(status)
 
     def request(container: Fields) -> Resources:
         asked, held = container_request(container), reported.get(container.text("name"))
@@ -83,7 +90,7 @@ def quota_usage(spec: Fields, request_of: Callable[[Fields], Resources]) -> Reso
 
     def total(amounts_of: Callable[[Fields], Resources]) -> Mapping[str, float]:
         whole = _only(amounts_of(spec), _is_pod_level)
-        return _overlaid(_peak(spec, amounts_of), whole) + spec.resources("overhead")
+        return _overlaid(_peak(_needs(spec, amounts_of)), whole) + spec.resources("overhead")
 
     limits = total(lambda container: container.section("resources").resources("limits"))
     usage: dict[str, float] = {"pods": 1, "count/pods": 1}
@@ -99,15 +106,21 @@ def containers_total(template: Fields, pods: int, request_of: Callable[[Fields],
     return one * pods if pods else NOTHING
 
 
-def _peak(spec: Fields, amounts_of: Callable[[Fields], Resources]) -> Resources:
-    """The most that the containers need at once: init containers run one by one, beside the sidecars before them."""
-    sidecars = starting = NOTHING
-    for container in spec.sections("initContainers"):
-        if is_sidecar(container):
-            sidecars += amounts_of(container)
+def _needs(spec: Fields, amounts_of: Callable[[Fields], Resources]) -> list[tuple[bool, Resources]]:
+    """For each container, in the order in which they start: whether it runs on, and its amounts."""
+    return [(is_sidecar(container), amounts_of(container)) for container in spec.sections("initContainers")] + [
+        (True, amounts_of(container)) for container in spec.sections("containers")
+    ]
+
+
+def _peak(needs: list[tuple[bool, Resources]]) -> Resources:
+    """The most that is needed at once: init containers run one by one, beside the sidecars before them."""
+    running = starting = NOTHING
+    for runs_on, amounts in needs:
+        if runs_on:
+            running += amounts
         else:
-            starting = starting.at_least(sidecars + amounts_of(container))
-    running = Resources.sum([*map(amounts_of, spec.sections("containers")), sidecars])
+            starting = starting.at_least(running + amounts)
     return running.at_least(starting) if starting else running
 
 

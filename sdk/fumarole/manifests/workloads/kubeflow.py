@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from fumarole.manifests.reader import QUEUE_NAME
+from fumarole.manifests.reader import QUEUE_NAME, true_condition
 from fumarole.manifests.requests import container_request, containers_total, written_request
 from fumarole.manifests.workloads import Fields, Gang, Role, Workload, amended
-from fumarole.manifests.workloads.kubernetes import has_condition
 from fumarole.model.resources import Resources
 
 
@@ -67,7 +66,7 @@ def _mpi_operator_job(job: Workload) -> Iterator[Gang]:
 
 
 def _is_idle(job: Workload) -> bool:
-    return job.spec.section("runPolicy").flag("suspend") or has_condition(job.status, "Succeeded", "Failed")
+    return job.spec.section("runPolicy").flag("suspend") or bool(true_condition(job.status, "Succeeded", "Failed"))
 
 
 def _replica_specs(job: Workload, key: str) -> Fields:

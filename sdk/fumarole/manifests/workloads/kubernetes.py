@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from fumarole.manifests.fields import as_integer
-from fumarole.manifests.reader import MIN_MEMBER
-from fumarole.manifests.workloads import Fields, Gang, Role, Workload, amended
+from fumarole.manifests.reader import MIN_MEMBER, true_condition
+from fumarole.manifests.workloads import Gang, Role, Workload, amended
 
 
 def read_deployment(deployment: Workload) -> Iterator[Gang]:
@@ -30,11 +30,15 @@ def read_deployment(deployment: Workload) -> Iterator[Gang]:
 
 
 def read_replica_set(replica_set: Workload) -> Iterator[Gang]:
-    yield Gang(None, [_role(replica_set, replica_set.spec.count("replicas", 1))])
+    # One without a template is there only for its selector.
+    if replica_set.spec.has("template"):
+        yield Gang(None, [_role(replica_set, replica_set.spec.count("replicas", 1))])
 
 
 def read_stateful_set(stateful_set: Workload) -> Iterator[Gang]:
     spec = stateful_set.spec
+    if not spec.has("template"):
+        return
     replicas, first = spec.count("replicas", 1), spec.section("ordinals").integer("start", least=0)
     in_turn = spec.choice("podManagementPolicy", "OrderedReady", "Parallel") == "OrderedReady"
     min_member = as_integer(stateful_set.metadata.labels("annotations").get(MIN_MEMBER)) or 1
@@ -53,7 +57,7 @@ def read_stateful_set(stateful_set: Workload) -> Iterator[Gang]:
 
 def read_job(job: Workload) -> Iterator[Gang]:
     spec = job.spec
-    if spec.flag("suspend") or has_condition(job.status, "Complete", "Failed"):
+    if spec.flag("suspend") or true_condition(job.status, "Complete", "Failed"):
         return
     replicas = spec.count("parallelism", 1)
     if spec.has("completions"):
@@ -61,13 +65,6 @@ def read_job(job: Workload) -> Iterator[Gang]:
     labels = {"job-name": job.name, "batch.kubernetes.io/job-name": job.name}
     index_keys = ["batch.kubernetes.io/job-completion-index"] if spec.text("completionMode") == "Indexed" else []
     yield Gang(None, [_role(job, replicas, labels=labels, index_keys=index_keys)])
-
-
-def has_condition(status: Fields, *types: str) -> bool:
-    return any(
-        condition.text("type") in types and condition.text("status").lower() == "true"
-        for condition in status.sections("conditions")
-    )
 
 
 def _role(
