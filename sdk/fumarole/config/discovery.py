@@ -13,7 +13,7 @@ _NAMES_AN_ACTION = re.compile(_ACTION)
 # Text is parsed only if a line of it opens a configuration, so that a script or a manual that mentions one is not.
 _OPENS_A_CONFIG = re.compile(
     r"""(?:^|[{,])[ \t]*["']?"""
-    rf"""(?:tiers["']?:(?:\s|\#.*\n)*[-\[][\s{{"']*plugins|actions["']?:[ \t"']*{_ACTION})""",
+    rf"""(?:tiers["']?:(?:\s|\#.{{0,300}}\n)*+[-\[][\s{{"']*plugins|actions["']?:[ \t"']*{_ACTION})""",
     re.MULTILINE,
 )
 # The bulk of a dump, where a configuration is never kept.

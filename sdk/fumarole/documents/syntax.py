@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from fumarole.documents.sources import JsonSource, Source, YamlSource, skip_json_gap
-from fumarole.documents.yaml_walk import Malformed, walk
+from fumarole.documents.yaml_walk import Malformed, too_deep, walk
 
 __all__ = ["Malformed", "parse_source"]
 
@@ -51,6 +51,8 @@ def parse_source(text: str, name: str) -> tuple[Source, list[Any]]:
         raise _explained(text, error.line, error.line, error.message, error.fix) from None
     except yaml.MarkedYAMLError as error:
         last = error.problem_mark.line + 1 if error.problem_mark else 1
+        if "nesting depth" in str(error.problem):  # libyaml looks ahead, and can meet its own limit before we do.
+            raise too_deep(last) from None
         first = error.context_mark.line + 1 if error.context_mark else last
         context = f" {error.context} from line {first}" if error.context and first != last else ""
         message = f"not valid YAML{' or JSON' if json_error else ''}: {error.problem}{context}"

@@ -73,7 +73,7 @@ def walk(text: str) -> tuple[list[Any], dict[Path, Span]]:
             if key is _NO_KEY:
                 raise Malformed("invalid-syntax", _line(event), "a key must be text, not a map or a list")
             if len(stack) >= MAX_DEPTH:
-                raise _too_deep(event)
+                raise too_deep(_line(event))
             stack.append((collection, key, key_event, event))
             collection, key = ({}, _NO_KEY) if kind is MappingStartEvent else ([], _IN_LIST)
             continue
@@ -158,7 +158,7 @@ class _Anchors:
         if self._expanded > MAX_ALIASED_VALUES:
             raise Malformed("too-large", _line(alias), f"aliases expand to more than {MAX_ALIASED_VALUES:,} values")
         if depth + height > MAX_DEPTH:
-            raise _too_deep(alias)
+            raise too_deep(_line(alias))
         return value
 
     def _extent(self, value: Any) -> tuple[int, int]:
@@ -195,5 +195,5 @@ def _line(event: Any) -> int:
     return int(event.start_mark.line) + 1
 
 
-def _too_deep(event: Any) -> Malformed:
-    return Malformed("too-large", _line(event), f"maps and lists nest more than {MAX_DEPTH} deep")
+def too_deep(line: int) -> Malformed:
+    return Malformed("too-large", line, f"maps and lists nest more than {MAX_DEPTH} deep")

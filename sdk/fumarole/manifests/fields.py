@@ -144,7 +144,7 @@ class Fields:
         try:
             return parse(value)
         except ValueError as error:
-            raise self._refusal(str(error)[:300], value, (key,), code) from None
+            raise self._refusal(str(error), value, (key,), code) from None
 
     def holding(self, data: Mapping[str, Any]) -> Fields:
         """Other data, whose faults are reported at this place."""
@@ -162,7 +162,8 @@ class Fields:
         for key in (*top._keys, *keys):
             at = at[key]
         field = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).removeprefix(".")
-        return at.finding(code, ": ".join(filter(None, [_title(top.data), field, message])), fix)
+        parts = [_clipped(part) for part in (_title(top.data), field, message) if part]
+        return at.finding(code, ": ".join(parts), _clipped(fix))
 
     def _list(self, key: str) -> list[Any]:
         value = self.data.get(key)
@@ -229,9 +230,13 @@ def _shown(value: object) -> str:
     return "nothing" if value is None else reprlib.repr(value)
 
 
+def _clipped(text: str) -> str:
+    return text if len(text) <= 400 else f"{text[:300]}...{text[-97:]}"
+
+
 def _title(manifest: Mapping[str, Any]) -> str:
     """`Pod team/web-0`, or as much of that as the manifest gives."""
     metadata = manifest.get("metadata")
     parts = [metadata.get("namespace"), metadata.get("name")] if isinstance(metadata, dict) else []
     name = "/".join(part for part in parts if isinstance(part, str) and part)
-    return " ".join(part[:320] for part in (manifest.get("kind"), name) if isinstance(part, str) and part)
+    return " ".join(part for part in (manifest.get("kind"), name) if isinstance(part, str) and part)

@@ -34,13 +34,39 @@ _CORE_WITHOUT_PODS = frozenset(
         "ControllerRevision.apps",
     ]
 )
-_GROUPS_WITHOUT_PODS = ("cert-manager.io", "istio.io", "topology.volcano.sh", "nodeinfo.volcano.sh")
-_NAMES_WITHOUT_PODS = ("Monitor", "Rule", "Policy", "Secret", "Route", "Config", "Class", "Binding", "Template")
+_BUILT_IN_GROUPS_WITHOUT_PODS = frozenset(
+    [
+        "admissionregistration",
+        "apiextensions",
+        "apiregistration",
+        "autoscaling",
+        "certificates",
+        "coordination",
+        "discovery",
+        "events",
+        "flowcontrol.apiserver",
+        "networking",
+        "node",
+        "policy",
+        "rbac.authorization",
+        "resource",
+        "scheduling",
+        "storage",
+    ]
+)
+_GROUPS_WITHOUT_PODS = (
+    "cert-manager.io",
+    "networking.k8s.io",
+    "storage.k8s.io",
+    "istio.io",
+    "topology.volcano.sh",
+    "nodeinfo.volcano.sh",
+)
+_NAMES_WITHOUT_PODS = ("Monitor", "Rule", "Policy", "Secret", "Route", "Class", "Binding", "Template")
 
 
 def is_built_in_without_pods(type: str) -> bool:
-    group = type.partition(".")[2]
-    return type in _CORE_WITHOUT_PODS or group in ("policy", "autoscaling") or group.endswith(".k8s.io")
+    return type in _CORE_WITHOUT_PODS or type.partition(".")[2].removesuffix(".k8s.io") in _BUILT_IN_GROUPS_WITHOUT_PODS
 
 
 def plainly_has_no_pods(type: str) -> bool:

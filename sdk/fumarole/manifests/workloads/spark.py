@@ -61,6 +61,8 @@ def _reserved(pod: Fields, *cpu_keys: str) -> Resources:
 def _template(application: Workload, pod: Fields, role: str) -> Fields:
     """The pod that Spark builds from the `driver` or `executor` section."""
     spec, gpu = application.spec, pod.section("gpu")
+    if pod.section("template"):
+        application.warn(pod, "its pod template is not read, only the fields beside it")
     cpu_key = "coreRequest" if pod.has("coreRequest") else "cores"
     if pod.has(cpu_key):
         pod.parsed(cpu_key, parse_quantity, code="bad-quantity")
