@@ -123,6 +123,8 @@ class PodGroup:
     depends_on: Mapping[str, Dependency] = attrs.Factory(dict)
     estimate: float | None = None
     """The run time that it declares, in seconds."""
+    gang_by_default: bool = False
+    """A Volcano Job that set no `minAvailable`, and so needs all its pods."""
     created: float = 0.0
     serial: int = 0
     key: str = attrs.field(init=False)

@@ -1,0 +1,1 @@
+"""Volcano's five actions, written on the API that any pack's action gets."""

@@ -1,0 +1,25 @@
+"""The arguments that Volcano's actions take under `configurations`."""
+
+import attrs
+
+from fumarole import argument
+
+
+@attrs.frozen
+class PlacingArguments:
+    error_cache: bool = argument(
+        "predicateErrorCacheEnable", default=True, doc="No effect: a refusal is reused only while it still holds"
+    )
+
+
+@attrs.frozen
+class PreemptArguments(PlacingArguments):
+    search: bool = argument(
+        "enableTopologyAwarePreemption",
+        default=False,
+        doc="Try every node and take the one with the least important victims, instead of the best-scored one",
+    )
+    workers: int = argument("topologyAwarePreemptWorkerNum", default=16, doc="No effect")
+    min_percentage: int = argument("minCandidateNodesPercentage", default=10, doc="No effect: every node is tried")
+    min_nodes: int = argument("minCandidateNodesAbsolute", default=1, doc="No effect: every node is tried")
+    max_nodes: int = argument("maxCandidateNodesAbsolute", default=100, doc="No effect: every node is tried")

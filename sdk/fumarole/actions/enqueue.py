@@ -1,0 +1,13 @@
+from fumarole import Act, Session
+
+
+class Enqueue:
+    """Admits the jobs that the tiers vote for. A refused job does not block those behind it."""
+
+    def execute(self, session: Session, act: Act) -> None:
+        jobs = {queue: act.job_heap(unadmitted) for queue, unadmitted in act.unadmitted_by_queue().items()}
+        queues = act.queue_heap(jobs)
+        for queue in queues:
+            if jobs[queue]:
+                act.enqueue(jobs[queue].pop())
+                queues.push(queue)

@@ -1,0 +1,117 @@
+from collections.abc import Iterator
+from functools import partial
+
+from fumarole import Act, Job, Node, Nodes, Session, Statement, Task, VictimPool
+from fumarole.actions.arguments import PreemptArguments
+from fumarole.actions.claims import claim_for_job, may_evict
+
+
+class Preempt:
+    """Evicts pods of a starving job's own queue: first other jobs' pods, then its own. The claimants are pipelined."""
+
+    def __init__(self, args: PreemptArguments, session: Session) -> None:
+        self._session = session
+        self._make_room = self._cheapest_node if args.search else self._first_node
+
+    def execute(self, session: Session, act: Act) -> None:
+        self._act = act
+        waiting = act.waiting_by_queue()
+        starving = {queue: kept for queue, jobs in waiting.items() if (kept := list(filter(act.job_starving, jobs)))}
+        for queue in act.queue_heap(starving, live=True):
+            self._between_jobs(starving[queue], act.victim_pool(queue.jobs.values()))
+            for job in sorted(starving[queue], key=lambda job: job.key):
+                self._inside(job)
+
+    def _between_jobs(self, starving: list[Job], pool: VictimPool) -> None:
+        act = self._act
+        tasks = {job: act.task_heap(act.pending_tasks(job)) for job in starving}
+        jobs = act.job_heap(starving, live=True)
+        for job in jobs:
+            remaining = claim_for_job(act, job, tasks[job], partial(self._claim, pool, False))
+            if remaining:
+                tasks[job] = remaining
+                jobs.push(job)
+
+    def _inside(self, job: Job) -> None:
+        """Each claim is kept at once, even for a gang that will never be whole."""
+        act = self._act
+        tasks = act.task_heap(act.pending_tasks(job))
+        pool = act.victim_pool([job])
+        for task in tasks:
+            if not any(self._claim(pool, True, task, domain) for domain in act.domains(job)):
+                break
+
+    def _claim(self, pool: VictimPool, own_job: bool, task: Task, domain: Nodes | None) -> bool:
+        if not (may_evict(self._act, task) and self._act.pre_predicate(task)):
+            return False
+        return self._make_room(task, self._options(pool, own_job, task, domain))
+
+    def _options(
+        self, pool: VictimPool, own_job: bool, task: Task, domain: Nodes | None
+    ) -> Iterator[tuple[Node, list[Task]]]:
+        """Each node with victims enough, best score first."""
+        for node in pool.nodes_for(task, within=domain, by_score=True):
+            candidates = [
+                victim
+                for victim in pool.candidates(node)
+                if (victim.job is task.job) == own_job and (victim.spec.best_effort or not task.spec.best_effort)
+            ]
+            if (victims := pool.preemptable(task, node, candidates)) is not None:
+                yield node, victims
+
+    def _satisfied(self, task: Task, node: Node) -> bool:
+        return task.request.fits_in(node.future_idle) and self._act.allocatable(task)
+
+    def _first_node(self, task: Task, options: Iterator[tuple[Node, list[Task]]]) -> bool:
+        for node, victims in options:
+            order = self._act.victim_heap(victims, task)
+            with self._act.statement() as attempt:
+                while not (satisfied := self._satisfied(task, node)) and order:
+                    attempt.evict(order.pop(), task)
+                if satisfied:
+                    attempt.pipeline(task, node)
+                    attempt.commit()
+                    return True
+        return False
+
+    def _cheapest_node(self, task: Task, options: Iterator[tuple[Node, list[Task]]]) -> bool:
+        """`enableTopologyAwarePreemption`: a dry run on every node, in the manner of kube-scheduler."""
+        workable = [(node, needed) for node, victims in options if (needed := self._needed(task, node, victims))]
+        if not workable:
+            return False
+        node, victims = min(workable, key=lambda option: (self._cost(option[1]), option[0].name))
+        with self._act.statement() as attempt:
+            _evict(attempt, victims, task)
+            attempt.pipeline(task, node)
+            attempt.commit()
+        return True
+
+    def _needed(self, task: Task, node: Node, victims: list[Task]) -> list[Task]:
+        """Victims are taken in order until the task can run; then each that it can do without is put back."""
+        taken: list[Task] = []
+        for victim in self._act.victim_heap(victims, task):
+            taken.insert(0, victim)
+            if self._runs_without(task, node, taken):
+                break
+        else:
+            return []
+        for victim in taken.copy():
+            if self._runs_without(task, node, fewer := [other for other in taken if other is not victim]):
+                taken = fewer
+        return taken
+
+    def _runs_without(self, task: Task, node: Node, victims: list[Task]) -> bool:
+        with self._act.statement() as trial:
+            _evict(trial, victims, task)
+            alone = self._session.nodes[node.row : node.row + 1]
+            return self._satisfied(task, node) and len(self._act.feasible_nodes(task, within=alone)) == 1
+
+    def _cost(self, victims: list[Task]) -> tuple[float, ...]:
+        top = max(victim.priority for victim in victims)
+        first_start = min(victim.started or self._session.now for victim in victims if victim.priority == top)
+        return victims[0].priority, sum(victim.priority + 2**31 for victim in victims), len(victims), -first_start
+
+
+def _evict(attempt: Statement, victims: list[Task], claimant: Task) -> None:
+    for victim in victims:
+        attempt.evict(victim, claimant)

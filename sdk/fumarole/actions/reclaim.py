@@ -1,0 +1,43 @@
+from functools import partial
+
+from fumarole import Act, Nodes, Session, Status, Task, VictimPool
+from fumarole.actions.arguments import PlacingArguments
+from fumarole.actions.claims import claim_for_job, may_evict
+
+
+class Reclaim:
+    """Evicts other queues' pods for starving jobs. The claimants are pipelined, and bound in a later cycle."""
+
+    def __init__(self, args: PlacingArguments) -> None: ...
+
+    def execute(self, session: Session, act: Act) -> None:
+        waiting = act.waiting_by_queue()
+        starving = {
+            queue: act.job_heap([job for job in jobs if act.job_starving(job)], live=True)
+            for queue, jobs in waiting.items()
+        }
+        for queue in act.queue_heap(starving, live=True):
+            if not starving[queue] or act.overused(queue):
+                continue
+            lenders = (other for other in session.queues if other is not queue and other.reclaimable)
+            pool = act.victim_pool(job for lender in lenders for job in lender.jobs.values())
+            for job in starving[queue]:
+                claim_for_job(act, job, act.task_heap(act.pending_tasks(job)), partial(_claim, act, pool))
+
+
+def _claim(act: Act, pool: VictimPool, task: Task, domain: Nodes | None) -> bool:
+    if not (may_evict(act, task) and act.preemptive(task) and act.pre_predicate(task)):
+        return False
+    for node in pool.nodes_for(task, within=domain):
+        candidates = [victim for victim in pool.candidates(node) if victim.status is Status.RUNNING]
+        victims = pool.reclaimable(task, node, candidates) if candidates else None
+        if victims is None:
+            continue
+        order = act.victim_heap(victims, task)
+        with act.statement() as attempt:
+            while not task.request.fits_in(node.future_idle):
+                attempt.evict(order.pop(), task)
+            attempt.pipeline(task, node)
+            attempt.commit()
+        return True
+    return False

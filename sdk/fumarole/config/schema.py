@@ -1,0 +1,75 @@
+"""A configuration once it has been read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import attrs
+
+from fumarole.documents import Located
+from fumarole.findings import Finding, Severity
+from fumarole.hookspecs import WIRING
+
+# These govern extension points that none of our actions uses. They are valid in Volcano, so they are valid here.
+_IDLE_FLAGS = (
+    "enableTargetJob",
+    "enableReservedNodes",
+    "enabledVictim",
+    "enabledHyperNodeOrder",
+    "enabledHyperNodeGradient",
+    "enabledSubJobReady",
+    "enabledSubJobPipelined",
+    "enabledSubJobOrder",
+)
+FLAGS: Mapping[str, bool] = {
+    **{wiring.flag: True for wiring in WIRING.values() if wiring.flag},
+    **dict.fromkeys(_IDLE_FLAGS, True),
+    "enableHierarchy": False,
+    "EnabledClusterOrder": False,
+}
+"""Every flag that may stand beside a plugin's name, with its default."""
+
+
+@attrs.frozen(eq=False)
+class Settings:
+    """One plugin's or action's entry in a configuration. `settings["enableHierarchy"]` reads a flag."""
+
+    name: str
+    source: Located = attrs.field(repr=False)
+    tier: int = 0
+    """Counted from 0."""
+    arguments: Mapping[str, Any] = attrs.Factory(dict)
+    """As written."""
+    flags: Mapping[str, bool] = attrs.Factory(dict)
+    """Those that were written."""
+    log_level: int = 0
+
+    def __getitem__(self, flag: str) -> bool:
+        return self.flags.get(flag, FLAGS[flag])
+
+    def finding(
+        self, code: str, message: str, fix: str = "", *, key: str | None = None, severity: Severity = "warning"
+    ) -> Finding:
+        """A finding at this entry's line, or at that of its argument or flag `key`."""
+        place = self.source
+        if key is not None and key in self.arguments:
+            place = place["arguments"][key]
+        elif key is not None and key in self.flags:
+            place = place[key]
+        return place.finding(code, message, fix, severity)
+
+
+@attrs.frozen(eq=False)
+class Config:
+    actions: tuple[Settings, ...]
+    plugins: tuple[Settings, ...]
+    """All tiers' entries in order, without those under `enabled: false`."""
+    source: Located = attrs.field(repr=False)
+    findings: tuple[Finding, ...] = ()
+
+    def runs(self, action: str) -> bool:
+        return any(entry.name == action for entry in self.actions)
+
+    def entries(self, plugin: str) -> Iterator[Settings]:
+        return (entry for entry in self.plugins if entry.name == plugin)

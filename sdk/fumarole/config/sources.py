@@ -1,0 +1,57 @@
+"""Where a configuration comes from: a file, a preset, text, data, or the manifests."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from fumarole import documents
+from fumarole.config.discovery import find_config
+from fumarole.config.parse import parse_config
+from fumarole.config.schema import Config
+from fumarole.documents import Located
+from fumarole.findings import Finding, InputError
+
+Source = str | os.PathLike[str] | Mapping[str, Any]
+"""A path, YAML text of several lines, or the data itself."""
+
+_PRESETS = Path(__file__).with_name("presets")
+
+
+def read_source(source: Source, name: str) -> list[Located]:
+    """The documents of a source. `name` stands in for the file name of one that is not a file."""
+    if isinstance(source, Mapping):
+        return [Located.of(dict(source), name)]
+    if isinstance(source, str) and "\n" in source:
+        return documents.parse(source, name)
+    return documents.read(source)
+
+
+def load_config(source: Source | Config | None, manifests: Sequence[Located] = ()) -> Config:
+    """The configuration in `source`; without one, that among `manifests`, or else Volcano's built-in one."""
+    if isinstance(source, Config):
+        return source
+    if source is None:
+        candidates = manifests
+    elif isinstance(source, str) and source.startswith("preset:"):
+        candidates = _preset(source)
+    else:
+        candidates = read_source(source, "<config>")
+    found, findings = find_config(candidates)
+    if found is None:
+        if source is None:
+            return load_config("preset:default")
+        file = candidates[0].file if candidates else str(source)
+        fix = "It needs a map with `tiers`, bare or inside a ConfigMap or Helm values"
+        raise InputError(Finding("no-config", "there is no scheduler configuration here", fix, file=file))
+    config = parse_config(found)
+    return attrs.evolve(config, findings=(*findings, *config.findings))
+
+
+def _preset(source: str) -> list[Located]:
+    presets = {f"preset:{path.stem}": path for path in sorted(_PRESETS.glob("*.yaml"))}
+    if source not in presets:
+        raise InputError(Finding("unknown-preset", f"there is no {source}", f"Choose from {', '.join(presets)}"))
+    return documents.parse(presets[source].read_text(encoding="utf-8"), source)

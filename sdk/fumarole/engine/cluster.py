@@ -1,0 +1,243 @@
+"""The working copy of a cluster. It outlives cycles, and every change to it costs only what it touches."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import attrs
+
+from fumarole.engine.ledgers import ABSENT, FOOTPRINTS, Footprint, Ledgers
+from fumarole.engine.node_table import NodeTable
+from fumarole.model.snapshot import Manifest, Phase, Pod, PodGroup, QueueSpec, Snapshot, StaticNode, Status
+from fumarole.model.state import Counts, Job, Node, Queue, Task
+
+
+def _fields(cls: type) -> Callable[[Any], tuple[Any, ...]]:
+    return attrgetter(*(field.name for field in attrs.fields(cls) if field.init))
+
+
+_POD_FIELDS, _GROUP_FIELDS, _NODE_FIELDS, _QUEUE_FIELDS = map(_fields, (Pod, PodGroup, StaticNode, QueueSpec))
+
+
+class _Standing(NamedTuple):
+    """Which of its job's figures a task is part of."""
+
+    allocated: int = 0
+    ready: int = 0
+    pipelined: int = 0
+    pending: int = 0
+
+
+_NO_STANDING = _Standing()
+_STANDINGS = dict.fromkeys(Status, _NO_STANDING) | {
+    **dict.fromkeys([Status.ALLOCATED, Status.BINDING, Status.BOUND, Status.RUNNING], _Standing(allocated=1, ready=1)),
+    Status.PIPELINED: _Standing(allocated=1, pipelined=1),
+    Status.PENDING: _Standing(pending=1),
+    Status.SUCCEEDED: _Standing(ready=1),
+}
+
+
+class Cluster:
+    """Objects may be put and removed in any order: a pod finds its job and node whenever those turn up."""
+
+    def __init__(self, snapshot: Snapshot | None = None) -> None:
+        snapshot = snapshot or Snapshot()
+        self.nodes: dict[str, Node] = {}
+        self.queues: dict[str, Queue] = {}
+        self.jobs: dict[str, Job] = {}
+        self.stranded: dict[str, PodGroup] = {}
+        """The groups whose queue does not exist."""
+        self.tasks: dict[str, Task] = {}
+        self.objects: dict[str, Sequence[Manifest]] = dict(snapshot.objects)
+        self.affine: dict[Task, None] = {}
+        """The tasks that have a pod affinity or anti-affinity."""
+        self.changed: dict[Job, None] = {}
+        """The jobs that changed or went since the last cycle began."""
+        self.waiting: dict[Job, None] = {}
+        """The jobs that had pending pods or were not admitted when the last cycle began."""
+        self.releasing = 0
+        self.tallies: dict[object, Any] = {}
+        self._jobless: dict[str, dict[Task, None]] = {}
+        self._nodeless: dict[str, dict[Task, None]] = {}
+        self._ledgers = Ledgers()
+        self._table: NodeTable | None = None
+        for node in snapshot.nodes:
+            self.put_node(node)
+        for queue in snapshot.queues:
+            self.put_queue(queue)
+        for group in snapshot.groups:
+            self.put_group(group)
+        for pod in snapshot.pods:
+            self.put_pod(pod)
+
+    @property
+    def table(self) -> NodeTable:
+        if self._table is None:
+            self._table = NodeTable(self.nodes.values())
+        return self._table
+
+    def start_cycle(self) -> dict[Job, None]:
+        """Returns the jobs that changed or went since the last cycle began."""
+        self.table.start_cycle()
+        changed, self.changed = self.changed, {}
+        for job in changed:
+            if (job.counts.pending or job.phase is Phase.PENDING) and self.jobs.get(job.key) is job:
+                self.waiting[job] = None
+            else:
+                self.waiting.pop(job, None)
+        return changed
+
+    def put_node(self, static: StaticNode) -> None:
+        if static.name in self.nodes:
+            self.remove_node(static.name)
+        node = self.nodes[static.name] = Node(*_NODE_FIELDS(static))
+        node.static, node.ledger = static, self._ledgers.empty(static.allocatable)
+        self._table = None
+        for task in self._nodeless.pop(node.name, ()):
+            task.node = node
+            self._shift_node(task, node, ABSENT, FOOTPRINTS[task.status])
+
+    def remove_node(self, name: str) -> None:
+        """Its pods stay, as they do in Kubernetes."""
+        node = self.nodes.pop(name)
+        self._table = None
+        for task in node.tasks:
+            self.releasing -= FOOTPRINTS[task.status].releasing
+            task.node = None
+            self._nodeless.setdefault(name, {})[task] = None
+
+    def put_queue(self, spec: QueueSpec) -> None:
+        if spec.name in self.queues:
+            self.remove_queue(spec.name)
+        self.queues[spec.name] = Queue(*_QUEUE_FIELDS(spec))
+        for group in [group for group in self.stranded.values() if group.queue_name == spec.name]:
+            self.put_group(group)
+
+    def remove_queue(self, name: str) -> None:
+        for job in list(self.queues[name].jobs.values()):
+            self.remove_group(job.key)
+            self.stranded[job.key] = PodGroup(*_GROUP_FIELDS(job))
+        del self.queues[name]
+
+    def put_group(self, group: PodGroup) -> None:
+        key = group.key
+        if key in self.jobs or key in self.stranded:
+            self.remove_group(key)
+        queue = self.queues.get(group.queue_name)
+        if queue is None:
+            self.stranded[key] = group
+            return
+        job = self.jobs[key] = queue.jobs[key] = Job(*_GROUP_FIELDS(group))
+        job.queue = queue
+        for role in job.min_task_member:
+            job.role_counts[role] = Counts()
+        self.changed[job] = None
+        for task in self._jobless.pop(key, ()):
+            self._join(task, job)
+
+    def remove_group(self, key: str) -> None:
+        """Its pods stay, without a job."""
+        if self.stranded.pop(key, None):
+            return
+        job = self.jobs.pop(key)
+        del job.queue.jobs[key]
+        job.queue.allocated = job.queue.allocated.beyond(job.allocated)
+        self.changed[job] = None
+        for task in job.tasks:
+            task.job = None
+            self._jobless.setdefault(key, {})[task] = None
+
+    def put_pod(self, pod: Pod) -> Task:
+        if pod.key in self.tasks:
+            self.remove_pod(pod.key)
+        task = self.tasks[pod.key] = Task(*_POD_FIELDS(pod))
+        if task.spec.affinity:
+            self.affine[task] = None
+        if task.group in self.jobs:
+            self._join(task, self.jobs[task.group])
+        elif task.group:
+            self._jobless.setdefault(task.group, {})[task] = None
+        footprint = FOOTPRINTS[task.status]
+        if task.node_name and footprint is not ABSENT:
+            task.node = self.nodes.get(task.node_name)
+            if task.node:
+                self._shift_node(task, task.node, ABSENT, footprint)
+            else:
+                self._nodeless.setdefault(task.node_name, {})[task] = None
+        return task
+
+    def remove_pod(self, key: str) -> None:
+        task = self.tasks.pop(key)
+        self.affine.pop(task, None)
+        if task.node:
+            self._shift_node(task, task.node, FOOTPRINTS[task.status], ABSENT)
+        else:
+            _forget(self._nodeless, task.node_name, task)
+        if task.job:
+            self._shift_job(task, task.job, _STANDINGS[task.status], _NO_STANDING)
+            task.job.tasks.remove(task)
+        else:
+            _forget(self._jobless, task.group, task)
+
+    def move(self, task: Task, status: Status, node: Node | None) -> None:
+        """Give a task another status, on `node`. Pending and finished tasks are on none."""
+        was, old_node = task.status, task.node
+        task.status = status
+        if node is not old_node:
+            task.node, task.node_name = node, node.name if node else None
+            if old_node:
+                self._shift_node(task, old_node, FOOTPRINTS[was], ABSENT)
+            if node:
+                self._shift_node(task, node, ABSENT, FOOTPRINTS[status])
+        elif node and FOOTPRINTS[was] is not FOOTPRINTS[status]:
+            self._shift_node(task, node, FOOTPRINTS[was], FOOTPRINTS[status])
+        if task.job:
+            self._shift_job(task, task.job, _STANDINGS[was], _STANDINGS[status])
+
+    def set_phase(self, job: Job, phase: Phase) -> None:
+        job.phase = phase
+        self.changed[job] = None
+
+    def _join(self, task: Task, job: Job) -> None:
+        task.job = job
+        job.tasks.append(task)
+        if job.role_counts and task.role not in job.role_counts:
+            job.role_counts[task.role] = Counts()
+        self._shift_job(task, job, _NO_STANDING, _STANDINGS[task.status])
+
+    def _shift_node(self, task: Task, node: Node, was: Footprint, now: Footprint) -> None:
+        node.ledger = self._ledgers.after(node.ledger, task.spec, was, now)
+        self.releasing += now.releasing - was.releasing
+        if now.listed > was.listed:
+            node.tasks.append(task)
+        elif now.listed < was.listed:
+            node.tasks.remove(task)
+        if self._table:
+            self._table.changes.append(node.row)
+
+    def _shift_job(self, task: Task, job: Job, was: _Standing, now: _Standing) -> None:
+        self.changed[job] = None
+        if was is now:
+            return
+        if now.allocated > was.allocated:
+            job.allocated += task.request
+            job.queue.allocated += task.request
+        elif now.allocated < was.allocated:
+            job.allocated = job.allocated.beyond(task.request)
+            job.queue.allocated = job.queue.allocated.beyond(task.request)
+        pending = now.pending - was.pending
+        for counts in (job.counts, job.role_counts[task.role]) if job.role_counts else (job.counts,):
+            counts.ready += now.ready - was.ready
+            counts.pipelined += now.pipelined - was.pipelined
+            counts.pending += pending
+            if task.spec.best_effort:
+                counts.pending_best_effort += pending
+
+
+def _forget(index: dict[str, dict[Task, None]], key: str | None, task: Task) -> None:
+    if key is not None and task in index.get(key, ()):
+        del index[key][task]
+        if not index[key]:
+            del index[key]

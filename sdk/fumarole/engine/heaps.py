@@ -1,0 +1,94 @@
+"""Queues of things to serve, smallest key first."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Callable, Iterable, Iterator
+from copy import copy
+from typing import Any, Generic, Self, TypeVar
+
+_Item = TypeVar("_Item")
+
+
+class Heap(Generic[_Item]):
+    """Volcano's binary heap: keys are asked for when they are compared, and nothing is re-sorted when they change.
+
+    Iterating pops, so a loop also meets what is pushed while it runs.
+    """
+
+    __slots__ = ("_entries", "_key")
+
+    def __init__(self, items: Iterable[_Item], key: Callable[[_Item], Any]) -> None:
+        self._key = key
+        self._entries: list[Any] = []
+        keys = _Keys(key)
+        for item in items:
+            self._sift_in(item, keys)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __iter__(self) -> Iterator[_Item]:
+        while self._entries:
+            yield self.pop()
+
+    def copy(self) -> Self:
+        twin = copy(self)
+        twin._entries = self._entries.copy()
+        return twin
+
+    def push(self, item: _Item) -> None:
+        self._sift_in(item, _Keys(self._key))
+
+    def pop(self) -> _Item:
+        items, keys = self._entries, _Keys(self._key)
+        items[0], items[-1] = items[-1], items[0]
+        first: _Item = items.pop()
+        at, size = 0, len(items)
+        while (child := 2 * at + 1) < size:
+            if child + 1 < size and keys[items[child + 1]] < keys[items[child]]:
+                child += 1
+            if not keys[items[child]] < keys[items[at]]:
+                break
+            items[at], items[child] = items[child], items[at]
+            at = child
+        return first
+
+    def _sift_in(self, item: _Item, keys: _Keys) -> None:
+        items = self._entries
+        at = len(items)
+        items.append(item)
+        while at and keys[item] < keys[items[parent := (at - 1) // 2]]:
+            items[at], items[parent] = items[parent], item
+            at = parent
+
+
+class _Keys(dict[Any, Any]):
+    """Keys cannot change within one operation on a heap, so each is asked for once."""
+
+    __slots__ = ("_key",)
+
+    def __init__(self, key: Callable[[Any], Any]) -> None:
+        self._key = key
+
+    def __missing__(self, item: Any) -> Any:
+        self[item] = key = self._key(item)
+        return key
+
+
+class SettledHeap(Heap[_Item]):
+    """The same order, several times as fast, for distinct keys that do not change while their items are inside."""
+
+    __slots__ = ()
+
+    def __init__(self, items: Iterable[_Item], key: Callable[[_Item], Any]) -> None:
+        self._key = key
+        self._entries = [(*key(item), item) for item in items]
+        heapq.heapify(self._entries)
+
+    def push(self, item: _Item) -> None:
+        heapq.heappush(self._entries, (*self._key(item), item))
+
+    def pop(self) -> _Item:
+        first: _Item = heapq.heappop(self._entries)[-1]
+        return first

@@ -1,0 +1,126 @@
+"""A hook implementation bound to this cycle's plugin, and what it may answer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from fumarole.errors import PluginError, describe
+from fumarole.findings import Finding
+from fumarole.markers import cached
+from fumarole.model.snapshot import StaticNode
+from fumarole.model.state import Job, Queue, Task
+
+if TYPE_CHECKING:
+    from fumarole.config.schema import Settings
+    from fumarole.engine.loading.inspection import Implementation
+
+
+@attrs.define
+class Refusal:
+    """Why something was not allowed, and who said so. `plugin` is None where the engine or an action did."""
+
+    plugin: str | None
+    hook: str | None
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.plugin}: {self.reason}" if self.plugin else self.reason
+
+
+@attrs.define(eq=False)
+class Hook:
+    plugin: str
+    tier: int
+    name: str
+    method: str
+    call: Callable[..., Any]
+    """Takes all the hook's parameters, by position."""
+    cached: cached | None
+    instance: object
+
+    @classmethod
+    def of(cls, settings: Settings, method: str, call: Callable[..., Any]) -> Hook:
+        """A call into a plugin that is not one of its hooks."""
+        return cls(settings.name, settings.tier, method, method, call, None, None)
+
+    def holds(self, condition: Callable[[Any], object]) -> bool:
+        try:
+            return bool(condition(self.instance))
+        except Exception as error:
+            raise self.raised(error) from error
+
+    def run_action(self, *arguments: object) -> None:
+        """An action calls plugins, and is not to blame for what they do."""
+        try:
+            self.call(*arguments)
+        except PluginError:
+            raise
+        except Exception as error:
+            raise self.raised(error) from error
+
+    def ask(self, *arguments: object) -> Any:
+        try:
+            return self.call(*arguments)
+        except Exception as error:
+            raise self.raised(error, *arguments) from error
+
+    def ask_for_list(self, *arguments: object) -> list[Any] | None:
+        """For a hook that returns an iterable, which may be a generator that has yet to run."""
+        try:
+            answer = self.call(*arguments)
+            if not isinstance(answer, str) and isinstance(answer, Iterable):
+                return list(answer)
+        except Exception as error:
+            raise self.raised(error, *arguments) from error
+        if answer is not None:
+            raise self.answered(answer, "Return a list or None", *arguments)
+        return None
+
+    def findings(self, *arguments: object) -> list[Finding]:
+        found = self.ask_for_list(*arguments) or []
+        if not all(isinstance(finding, Finding) for finding in found):
+            raise self.answered(found, "Yield the results of settings.finding(...)")
+        return found
+
+    def refusal(self, answer: object, *arguments: object) -> Refusal:
+        """A check's answer other than None."""
+        if isinstance(answer, str) and answer:
+            return Refusal(self.plugin, self.name, answer)
+        raise self.answered(answer, "Return None to let it through, or a string that says why not", *arguments)
+
+    def raised(self, error: Exception, *arguments: object) -> PluginError:
+        if isinstance(error, PluginError):
+            return PluginError(error.plugin, error.hook, error.problem)
+        return PluginError(self.plugin, self.method, f"raised{_about(arguments)}: {describe(error)}")
+
+    def answered(self, answer: object, fix: str, *arguments: object) -> PluginError:
+        return PluginError(self.plugin, self.method, f"returned {answer!r:.120}{_about(arguments)}. {fix}")
+
+
+def bind(instance: object, implementation: Implementation, settings: Settings) -> Hook:
+    method = getattr(instance, implementation.method)
+    call = method if implementation.picks is None else _picking(method, implementation.picks)
+    hook, declared = implementation.hook, implementation.cached
+    return Hook(settings.name, settings.tier, hook, implementation.method, call, declared, instance)
+
+
+def _picking(method: Callable[..., Any], picks: tuple[int, ...]) -> Callable[..., Any]:
+    if not picks:
+        return lambda *_: method()
+    pick = itemgetter(*picks)
+    if len(picks) == 1:
+        return lambda *arguments: method(pick(arguments))
+    return lambda *arguments: method(*pick(arguments))
+
+
+def _about(arguments: tuple[object, ...]) -> str:
+    named = [
+        f"node {subject.name}" if isinstance(subject, StaticNode) else repr(subject).strip("<>")
+        for subject in arguments
+        if isinstance(subject, Task | Job | Queue | StaticNode)
+    ]
+    return f" for {' and '.join(named)}" if named else ""

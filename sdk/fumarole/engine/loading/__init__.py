@@ -1,0 +1,1 @@
+"""Finds plugins and actions, and refuses faulty ones before the first cycle."""

@@ -1,0 +1,39 @@
+"""What to say about a name in a configuration that nothing provides."""
+
+from fnmatch import fnmatchcase
+
+from fumarole.config.schema import Settings
+from fumarole.engine.loading.catalog import Catalog, Role
+from fumarole.findings import Finding, did_you_mean
+
+VOLCANO_ONLY: dict[Role, tuple[str, ...]] = {
+    "plugin": ("deviceshare", "extender", "network-topology-aware", "numa-aware", "rescheduling", "tdm", "usage"),
+    "action": ("gangpreempt", "gangreclaim", "shuffle"),
+}
+_VENDORS = {
+    "Huawei CCE": (
+        *("cce-gpu*", "nodelocalvolume", "nodeemptydirvolume", "nodeCSIscheduling"),
+        *("networkresource", "xgpu", "oversubscription", "nodepoolaffinity"),
+    ),
+    "Huawei Ascend": ("volcano-npu*",),
+}
+
+
+def absent(role: Role, settings: Settings, catalog: Catalog, *, skipped: bool = False) -> Finding:
+    name = settings.name
+    vendor = next((who for who, names in _VENDORS.items() if any(fnmatchcase(name, glob) for glob in names)), None)
+    advice = ""
+    if name in VOLCANO_ONLY[role]:
+        code, message = f"volcano-only-{role}", f"{role} {name} is Volcano's, and is not provided here"
+    elif vendor and role == "plugin":
+        code, message = "vendor-plugin", f"plugin {name} is {vendor}'s, and is in neither stock Volcano nor Fumarole"
+    else:
+        code, message = f"unknown-{role}", f"{role} {name!r} is not installed"
+        advice = did_you_mean(name, catalog.names(role))
+    if skipped:
+        return settings.finding(code, f"{message}; it is skipped, so its policy does not apply", advice)
+    if role == "action":
+        way_on = f"Remove it from actions to go on without it; there are {', '.join(catalog.names(role))}"
+    else:
+        way_on = "Pass --skip-unknown-plugins to go on without it; `fumarole plugins` lists what is installed"
+    return settings.finding(code, message, f"{advice} {way_on}".strip(), severity="error")

@@ -1,0 +1,133 @@
+"""The plugins and actions that a configuration can name."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from importlib import metadata
+from pathlib import Path
+from types import ModuleType
+from typing import Literal
+
+import attrs
+
+from fumarole.engine.loading.inspection import Blueprint, has_hooks, inspect_action, inspect_plugin
+from fumarole.errors import PluginError, describe
+from fumarole.findings import Finding, InputError
+
+Role = Literal["plugin", "action"]
+Extras = Iterable[str | os.PathLike[str]] | Mapping[str, type | str | os.PathLike[str]]
+"""Plugins and actions that are not installed: Python files, or classes and files by name."""
+
+
+@attrs.frozen
+class Offer:
+    """A plugin or action that is on offer. Nothing is imported until `load`."""
+
+    name: str
+    role: Role
+    origin: str
+    """The distribution or file that it comes from."""
+    version: str | None
+    _fetch: Callable[[], object] = attrs.field(repr=False)
+
+    def load(self) -> Blueprint:
+        """Raises PluginError if it cannot be imported or is faulty."""
+        try:
+            target = self._fetch()
+        except PluginError:
+            raise
+        except Exception as error:
+            raise PluginError(self.name, None, f"{self.origin} failed to import: {describe(error)}") from error
+        cls = _only_class(self.name, target, self.role) if isinstance(target, ModuleType) else target
+        if not isinstance(cls, type):
+            raise PluginError(self.name, None, f"{self.origin} offers {target!r}. Point its entry point at a class")
+        return inspect_plugin(self.name, cls) if self.role == "plugin" else inspect_action(self.name, cls)
+
+
+class Catalog:
+    """What is installed, with `extras` on top. An extra hides an installed plugin of its name."""
+
+    def __init__(self, extras: Extras = ()) -> None:
+        local = list(_local_offers(extras))
+        hidden = {(offer.role, offer.name) for offer in local}
+        self.offers = [offer for offer in _installed_offers() if (offer.role, offer.name) not in hidden] + local
+
+    def names(self, role: Role) -> list[str]:
+        return sorted({offer.name for offer in self.offers if offer.role == role})
+
+    def find(self, role: Role, name: str) -> Offer | None:
+        """Raises PluginError if two packs claim the name."""
+        found = [offer for offer in self.offers if (offer.role, offer.name) == (role, name)]
+        if len(found) > 1:
+            packs = " and ".join(sorted(offer.origin for offer in found))
+            raise PluginError(name, None, f"{packs} both claim this name. Remove one, or rename its entry point")
+        return found[0] if found else None
+
+
+def _installed_offers() -> Iterable[Offer]:
+    entry_points = metadata.entry_points()
+    releases: dict[metadata.Distribution | None, tuple[str, str | None]] = {None: ("an unknown pack", None)}
+    roles: tuple[Role, ...] = ("plugin", "action")
+    for role in roles:
+        for entry in entry_points.select(group=f"fumarole.{role}s"):
+            if entry.dist and entry.dist not in releases:
+                fields = entry.dist.metadata
+                releases[entry.dist] = fields["Name"], fields["Version"]
+            yield Offer(entry.name, role, *releases[entry.dist], entry.load)
+
+
+def _local_offers(extras: Extras) -> Iterable[Offer]:
+    named = extras.items() if isinstance(extras, Mapping) else ((Path(file).stem, file) for file in extras)
+    for name, extra in named:
+        if isinstance(extra, type):
+            origin, classes = extra.__module__, [extra]
+        else:
+            origin, classes = os.fspath(extra), _classes(_import_file(name, Path(extra)))
+        actions = [cls for cls in classes if _plays(cls, "action")]
+        plugins = [cls for cls in classes if _plays(cls, "plugin")]
+        if actions:
+            yield Offer(name, "action", origin, None, partial(_only, name, actions, "action"))
+        if plugins or not actions:
+            # With no marked class, inspection says best what is missing.
+            yield Offer(name, "plugin", origin, None, partial(_only, name, plugins or classes, "plugin"))
+
+
+def _import_file(name: str, path: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"_fumarole_file_{abs(hash(path.resolve()))}", path)
+    if not path.is_file() or spec is None or spec.loader is None:
+        raise InputError(Finding("missing-file", "there is no such Python file", file=str(path)))
+    module = importlib.util.module_from_spec(spec)
+    # attrs and typing look a class's module up by name.
+    sys.modules[spec.name] = module
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        raise PluginError(name, None, f"{path} failed to import: {describe(error)}") from error
+    return module
+
+
+def _plays(cls: type, role: Role) -> bool:
+    return has_hooks(cls) if role == "plugin" else hasattr(cls, "execute")
+
+
+def _classes(module: ModuleType) -> list[type]:
+    """The classes of a module or package, without those that only serve as a base for another."""
+    members = dict.fromkeys(value for value in vars(module).values() if isinstance(value, type))
+    own = [cls for cls in members if f"{cls.__module__}.".startswith(f"{module.__name__}.")]
+    return [cls for cls in own if not any(cls in other.__mro__[1:] for other in own)]
+
+
+def _only_class(name: str, module: ModuleType, role: Role) -> type:
+    return _only(name, [cls for cls in _classes(module) if _plays(cls, role)], role)
+
+
+def _only(name: str, classes: list[type], role: Role) -> type:
+    if len(classes) != 1:
+        found = ", ".join(cls.__name__ for cls in classes) or "none"
+        marked = "@hookimpl methods" if role == "plugin" else "an execute method"
+        raise PluginError(name, None, f"its module must define one class with {marked}; found {found}")
+    return classes[0]

@@ -1,0 +1,218 @@
+"""Works out what a plugin's class offers and asks for, without building it."""
+
+from __future__ import annotations
+
+import inspect
+import typing
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import attrs
+import pluggy
+
+from fumarole import hookspecs
+from fumarole.errors import PluginError, describe
+from fumarole.findings import did_you_mean
+from fumarole.markers import Reads, cached
+
+NODE_HOOKS = ("predicate_fn", "batch_predicate_fn", "node_order_fn", "batch_node_order_fn")
+_OWN_KEY_HOOKS = ("queue_order_fn", "job_order_fn", "task_order_fn")
+_CONSTRUCTOR_PARAMETERS = ("args", "session", "memory", "log", "settings")
+
+
+@attrs.frozen
+class Implementation:
+    """One `@hookimpl` method."""
+
+    hook: str
+    method: str
+    picks: tuple[int, ...] | None
+    """Where each of its parameters stands among the hook's, unless it takes them all in order."""
+    cached: cached | None
+    condition: Callable[[Any], object] | None
+
+
+@attrs.frozen
+class Blueprint:
+    """A plugin's or action's class, checked."""
+
+    name: str
+    cls: type
+    wants: tuple[str, ...]
+    """Its constructor's parameters."""
+    args: type | None
+    memory: type | None
+    kinds: tuple[str, ...]
+    """The further kinds that it reads, as `apiVersion/Kind`."""
+    implementations: tuple[Implementation, ...]
+
+
+def has_hooks(cls: type) -> bool:
+    return any(hasattr(member, "fumarole_impl") for _, member in _members(cls))
+
+
+def inspect_plugin(name: str, cls: type) -> Blueprint:
+    """Raises PluginError for the first mistake in the class."""
+    blueprint = _blueprint(name, cls, tuple(_implementations(name, cls)))
+    if not blueprint.implementations:
+        raise PluginError(name, None, f"{cls.__name__} has no hooks. Mark its methods with @hookimpl")
+    by_method = {implementation.method: implementation for implementation in blueprint.implementations}
+    for scalar in blueprint.implementations:
+        batch = by_method.get(f"batch_{scalar.method}")
+        if batch and _reads(batch) != _reads(scalar):
+            raise PluginError(name, batch.method, f"it is a form of {scalar.method}. Give both the same @cached")
+    return blueprint
+
+
+def inspect_action(name: str, cls: type) -> Blueprint:
+    if not callable(getattr(cls, "execute", None)):
+        raise PluginError(name, None, f"{cls.__name__} is no action. Give it a method execute(self, session, act)")
+    return _blueprint(name, cls, ())
+
+
+def _reads(implementation: Implementation) -> Reads | None:
+    return implementation.cached.reads if implementation.cached else None
+
+
+def _blueprint(name: str, cls: type, implementations: tuple[Implementation, ...]) -> Blueprint:
+    wants = tuple(inspect.signature(cls).parameters)
+    for parameter in wants:
+        if parameter not in _CONSTRUCTOR_PARAMETERS:
+            fix = did_you_mean(parameter, _CONSTRUCTOR_PARAMETERS) or "Put settings into an arguments class."
+            offered = ", ".join(_CONSTRUCTOR_PARAMETERS)
+            raise PluginError(name, "__init__", f"unknown parameter {parameter!r}. {fix} It may ask for {offered}")
+    kinds = getattr(cls, "kinds", ())
+    if isinstance(kinds, str) or not all(isinstance(kind, str) and "/" in kind for kind in kinds):
+        raise PluginError(name, "kinds", 'it must list apiVersion/Kind, as in kinds = ("v1/Service",)')
+    args, memory = (_attrs_class(name, cls, wanted) if wanted in wants else None for wanted in ("args", "memory"))
+    if memory and any(field.default is attrs.NOTHING and field.init for field in attrs.fields(memory)):
+        raise PluginError(name, "__init__", f"the first cycle has no memory. Give each field of {memory.__name__} a default")
+    return Blueprint(name, cls, wants, args, memory, tuple(kinds), implementations)
+
+
+def _attrs_class(name: str, cls: type, parameter: str) -> type:
+    constructor = inspect.getattr_static(cls, "__init__")
+    annotation = inspect.get_annotations(constructor).get(parameter)
+    try:
+        # Only this annotation is resolved: the others may name types that were imported for type checkers alone.
+        resolved = eval(annotation, constructor.__globals__, vars(cls)) if isinstance(annotation, str) else annotation
+        if isinstance(resolved, type) and attrs.has(resolved):
+            typing.get_type_hints(resolved)
+            return resolved
+    except NameError as error:
+        raise PluginError(name, "__init__", f"the type of {parameter} is unknown: {describe(error)}") from None
+    raise PluginError(name, "__init__", f"{parameter} has no attrs class as its type. Write `{parameter}: YourClass`")
+
+
+def _members(cls: type) -> Iterator[tuple[str, Any]]:
+    """A class's functions in the order written, inherited ones first."""
+    for name in {name: None for base in reversed(cls.__mro__[:-1]) for name in vars(base)}:
+        if inspect.isroutine(member := getattr(cls, name, None)):
+            yield name, member
+
+
+class _Manager(pluggy.PluginManager):
+    def __init__(self) -> None:
+        super().__init__("fumarole")
+        self.add_hookspecs(hookspecs)
+        self.add_hookspecs(_CachedSpecs)
+
+    def parse_hookimpl_opts(self, plugin: object, name: str) -> pluggy.HookimplOpts | None:
+        options = super().parse_hookimpl_opts(plugin, name)
+        if options is None or not hasattr(getattr(plugin, name), "fumarole_cached"):
+            return options
+        hook = options.get("specname") or name
+        return {**options, "specname": f"cached_{hook}"} if hook in NODE_HOOKS else options
+
+
+class _CachedSpecs:
+    """Under `@cached`, a node hook takes a shape in place of the task."""
+
+    _spec = pluggy.HookspecMarker("fumarole")
+
+    @_spec
+    def cached_predicate_fn(self, shape: object, node: object) -> None: ...
+    @_spec
+    def cached_node_order_fn(self, shape: object, node: object) -> None: ...
+    @_spec
+    def cached_batch_predicate_fn(self, shape: object, nodes: object) -> None: ...
+    @_spec
+    def cached_batch_node_order_fn(self, shape: object, nodes: object) -> None: ...
+
+
+def _implementations(name: str, cls: type) -> Iterator[Implementation]:
+    manager = _Manager()
+    for method, function in _members(cls):
+        options = manager.parse_hookimpl_opts(cls, method)
+        if options is None:
+            if method in hookspecs.WIRING or hasattr(function, "fumarole_cached"):
+                raise PluginError(name, method, "it would never be called. Mark it with @hookimpl, or rename it")
+            continue
+        specname = options.get("specname") or method
+        hook = specname.removeprefix("cached_")
+        if hook not in hookspecs.WIRING:
+            fix = did_you_mean(hook, hookspecs.WIRING) or 'For a name of your own, add specname="..." to @hookimpl'
+            raise PluginError(name, method, f"there is no hook {hook!r}. {fix}")
+        offered = getattr(manager.hook, specname).spec.argnames
+        taken = _parameters(cls, method)
+        declared = getattr(function, "fumarole_cached", None)
+        problem = (
+            _option_mistake(options, function)
+            or _parameter_mistake(cls, method, hook, offered)
+            or (declared and _cache_mistake(hook, declared))
+        )
+        if problem:
+            raise PluginError(name, method, problem)
+        picks = None if tuple(taken) == offered else tuple(map(offered.index, taken))
+        yield Implementation(hook, method, picks, declared, getattr(function, "fumarole_condition", None))
+    try:
+        manager.register(cls, name)
+    except pluggy.PluginValidationError as error:
+        raise PluginError(name, None, str(error)) from None
+
+
+def _parameters(cls: type, method: str) -> dict[str, inspect.Parameter]:
+    parameters = list(inspect.signature(getattr(cls, method)).parameters.items())
+    return dict(parameters[1:] if inspect.isfunction(inspect.getattr_static(cls, method)) else parameters)
+
+
+def _option_mistake(options: pluggy.HookimplOpts, function: Callable[..., Any]) -> str | None:
+    if options.get("wrapper") or options.get("hookwrapper"):
+        return "hook wrappers are not supported. Write a plain hook"
+    if options.get("tryfirst") or options.get("trylast"):
+        return "tryfirst and trylast have no effect. Order plugins in the tiers instead"
+    if inspect.iscoroutinefunction(function):
+        return "hooks are not awaited. Remove `async`"
+    return None
+
+
+def _parameter_mistake(cls: type, method: str, hook: str, offered: tuple[str, ...]) -> str | None:
+    is_plain = inspect.isfunction(inspect.getattr_static(cls, method))
+    if hook == "check_config" and is_plain:
+        return "it is asked before the plugin is built. Put @staticmethod above @hookimpl"
+    if is_plain and next(iter(inspect.signature(getattr(cls, method)).parameters), None) in (None, *offered):
+        return "its first parameter must be self"
+    for name, parameter in _parameters(cls, method).items():
+        if name == "task" and "shape" in offered:
+            return "a cached hook receives the value of `by` instead of the task. Rename `task` to `shape`"
+        if name not in offered:
+            takes = f"{hook} takes ({', '.join(offered)})"
+            return f"unknown parameter {name!r}. {takes}. {did_you_mean(name, offered)}".strip()
+        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.POSITIONAL_ONLY):
+            return f"{name} must be a plain positional parameter"
+    return None
+
+
+def _cache_mistake(hook: str, declared: cached) -> str | None:
+    if hook in _OWN_KEY_HOOKS:
+        is_own = declared == cached(reads="own")
+        return None if is_own else 'an order hook can only be declared @cached(reads="own")'
+    if hook not in NODE_HOOKS:
+        return "only node hooks and order hooks can be cached. Remove @cached"
+    if declared.reads not in ("static", "resources", "node"):
+        return f'reads={declared.reads!r} is not one of "static", "resources" and "node"'
+    if not callable(declared.by):
+        return "@cached needs by=, a function from the task to all that the hook reads of it"
+    if declared.normalize and "predicate" in hook:
+        return "only scores are normalised. Remove normalize="
+    return None

@@ -1,0 +1,117 @@
+"""The nodes as NumPy columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from operator import attrgetter, itemgetter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fumarole.model.resources import Resources
+from fumarole.model.state import Ledger, Node
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Rows = NDArray[np.intp]
+
+
+class NodeTable:
+    """One row for each node, by name. Changes are only logged, and written to the columns when those are read."""
+
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        self.nodes = sorted(nodes, key=attrgetter("name"))
+        for row, node in enumerate(self.nodes):
+            node.row = row
+        self.size = len(self.nodes)
+        self.by_name = {node.name: node for node in self.nodes}
+        self.all_rows = _read_only(np.arange(self.size))
+        self.changes: list[int] = []
+        """The row of every change in this cycle. A cache remembers how far it has read."""
+        self.total = Resources.sum(node.allocatable for node in self.nodes)
+        self._zeros = _read_only(np.zeros(self.size))
+        self._sums: dict[str, _Sum] = {}
+        self._labels: dict[str, NDArray[np.object_]] = {}
+        self._domains: dict[str, Rows] = {}
+
+    def start_cycle(self) -> None:
+        for matrix in self._sums.values():
+            matrix.catch_up(self)
+            matrix.seen = 0
+        self.changes.clear()
+
+    def changed_since(self, seen: int) -> list[int]:
+        rows = self.changes[seen:]
+        return rows if len(rows) < 2 else list(set(rows))
+
+    def columns(self, name: str) -> dict[str, Floats]:
+        """One of the ledger's sums, in raw units: a read-only column for each resource."""
+        matrix = self._sums.get(name)
+        if matrix is None:
+            matrix = self._sums[name] = _Sum(self, name)
+        elif matrix.seen != len(self.changes) and name != "allocatable":
+            matrix.catch_up(self)
+        return matrix.columns
+
+    def label(self, key: str) -> NDArray[np.object_]:
+        if key not in self._labels:
+            self._labels[key] = _read_only(_objects([node.labels.get(key) for node in self.nodes]))
+        return self._labels[key]
+
+    def domains(self, key: str) -> Rows:
+        if key not in self._domains:
+            numbers: dict[str | None, int] = {None: -1}
+            column = [numbers.setdefault(node.labels.get(key), len(numbers) - 1) for node in self.nodes]
+            self._domains[key] = _read_only(np.array(column, dtype=np.intp))
+        return self._domains[key]
+
+    @cached_property
+    def objects(self) -> NDArray[np.object_]:
+        return _objects(self.nodes)
+
+
+class _Columns(dict[str, Floats]):
+    """A resource that no node has reads as zeros."""
+
+    zeros: Floats
+
+    def __missing__(self, resource: str) -> Floats:
+        return self.zeros
+
+
+class _Sum:
+    """A matrix of resources by nodes."""
+
+    def __init__(self, table: NodeTable, name: str) -> None:
+        resources = list(dict.fromkeys(["cpu", "memory", *table.total]))
+        self._raw, self._amounts = attrgetter(f"{name}.raw"), itemgetter(*resources)
+        self._matrix = np.empty((len(resources), table.size))
+        self._write(table.nodes, slice(None))
+        self.seen = len(table.changes)
+        self.columns = _Columns(zip(resources, _read_only(self._matrix.view()), strict=True))
+        self.columns.zeros = table._zeros
+
+    def catch_up(self, table: NodeTable) -> None:
+        rows = table.changed_since(self.seen)
+        self.seen = len(table.changes)
+        if len(rows) == 1:
+            self._matrix[:, rows[0]] = self._amounts(self._raw(table.nodes[rows[0]].ledger))
+        else:
+            self._write([table.nodes[row] for row in rows], rows)
+
+    def _write(self, nodes: list[Node], rows: list[int] | slice) -> None:
+        distinct: dict[Ledger, int] = {}
+        picks = [distinct.setdefault(node.ledger, len(distinct)) for node in nodes]
+        if picks:
+            self._matrix[:, rows] = np.array([self._amounts(self._raw(ledger)) for ledger in distinct]).T[:, picks]
+
+
+def _objects(items: list[Any]) -> NDArray[np.object_]:
+    return np.fromiter(items, dtype=object, count=len(items))
+
+
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,22 @@
+"""A PodGroup's phase at the end of a cycle."""
+
+from fumarole.model.snapshot import Phase, Status
+from fumarole.model.state import Job
+
+_LIVE = (Status.BOUND, Status.RUNNING)
+_FINISHED = (Status.SUCCEEDED, Status.FAILED)
+
+
+def phase_after(job: Job, unschedulable: bool) -> Phase:
+    """Pods that were bound in this cycle do not count yet, so the cycle that binds a gang leaves it Inqueue."""
+    live = finished = 0
+    for task in job.tasks:
+        if task.status in _LIVE:
+            live += 1
+        elif task.status in _FINISHED:
+            finished += 1
+    if unschedulable and any(task.status is Status.RUNNING for task in job.tasks):
+        return Phase.UNKNOWN
+    if live + finished >= job.min_member:
+        return Phase.RUNNING if live else Phase.COMPLETED
+    return Phase.INQUEUE if job.phase is Phase.INQUEUE else Phase.PENDING

@@ -1,0 +1,135 @@
+"""For one shape of task: the fit, and all checks and scores that read only resources, as one array."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import Literal
+
+import numpy as np
+
+from fumarole.engine.node_table import NodeTable
+from fumarole.engine.nodes import Floats, Mask, Nodes, Rows
+from fumarole.engine.placement.columns import FEW_ROWS
+from fumarole.engine.placement.node_hooks import NodeHook
+from fumarole.model.resources import EPSILON, Resources
+from fumarole.model.state import Ledger
+
+Room = Literal["available", "future_idle"] | None
+"""The sum of a node's ledger that a request must fit in, if any."""
+
+_MOST_LOOKUPS = 128
+_MOST_REMEMBERED = 2_000
+_REFUSED = -math.inf
+
+
+def needs(request: Resources) -> list[tuple[str, float]]:
+    """The least that a node must have free of each resource, for `Resources.fits_in` to hold."""
+    return [(name, amount - EPSILON) for name, amount in ({"cpu": 0.0, "memory": 0.0} | request.raw).items()]
+
+
+def fitting(table: NodeTable, request: Resources, room: str) -> Mask:
+    free = table.columns(room)
+    (name, least), *others = needs(request)
+    fits = free[name] >= least
+    for name, least in others:
+        fits &= free[name] >= least
+    return fits
+
+
+class Board:
+    """A placement changes one node, so only the nodes that changed since the last look are scored again."""
+
+    def __init__(self, table: NodeTable, request: Resources, room: Room, hooks: Sequence[tuple[NodeHook, object]]):
+        self._table, self._request, self._room = table, request, room
+        self._free = attrgetter(room) if room else None
+        self._checks = [(hook, shape) for hook, shape in hooks if hook.is_check]
+        self._scores = [(hook, shape) for hook, shape in hooks if not hook.is_check]
+        self._has_scalar_forms = all(hook.scalar for hook, _ in hooks)
+        self._by_ledger: dict[Ledger, float] = {}
+        self._values = np.empty(table.size)
+        self._seen = len(table.changes)
+        self._score_many(None)
+
+    def current(self) -> Floats:
+        """Each node's score, or -inf where the task cannot go."""
+        table = self._table
+        rows = table.changes[self._seen :]
+        if not rows:
+            return self._values
+        self._seen += len(rows)
+        if len(rows) > _MOST_LOOKUPS:
+            self._score_many(rows if len(rows) < table.size // 4 else None)
+            return self._values
+        nodes, values, known = table.nodes, self._values, self._by_ledger
+        unknown = set()
+        for row in rows:
+            score = known.get(nodes[row].ledger)
+            if score is None:
+                unknown.add(row)
+            else:
+                values[row] = score
+        if unknown:
+            self._learn(unknown)
+        return values
+
+    def _learn(self, rows: set[int]) -> None:
+        nodes, values, known = self._table.nodes, self._values, self._by_ledger
+        if len(known) > _MOST_REMEMBERED:
+            known.clear()
+        if self._has_scalar_forms and len(rows) <= FEW_ROWS:
+            for row in rows:
+                ledger = nodes[row].ledger
+                values[row] = known[ledger] = self._score_one(ledger)
+        else:
+            listed = list(rows)
+            self._score_many(listed)
+            known.update(zip([nodes[row].ledger for row in listed], values[listed].tolist(), strict=True))
+
+    def _score_one(self, ledger: Ledger) -> float:
+        if self._free and not self._request.fits_in(self._free(ledger)):
+            return _REFUSED
+        for hook, shape in self._checks:
+            assert hook.scalar
+            if (reason := hook.scalar.ask(shape, ledger)) is not None:
+                hook.scalar.refusal(reason)
+                return _REFUSED
+        total = 0.0
+        for hook, shape in self._scores:
+            assert hook.scalar
+            try:
+                score = hook.scalar.call(shape, ledger)
+            except Exception as error:
+                raise hook.scalar.raised(error) from error
+            total += score if type(score) is float and score - score == 0 else hook.number(score, shape, ledger)
+        return total
+
+    def _score_many(self, changed: list[int] | None) -> None:
+        table = self._table
+        fits = fitting(table, self._request, self._room) if self._room else np.ones(table.size, dtype=bool)
+        if changed is not None:
+            stale = np.zeros(table.size, dtype=bool)
+            stale[changed] = True
+            self._values[stale] = _REFUSED
+            rows = (stale & fits).nonzero()[0]
+        elif np.count_nonzero(fits) > table.size // 2:
+            # Whole columns are cheaper to score than most of their rows are to pick.
+            self._values = np.where(fits, self._total(table.all_rows), _REFUSED)
+            return
+        else:
+            self._values.fill(_REFUSED)
+            rows = fits.nonzero()[0]
+        if len(rows):
+            self._values[rows] = self._total(rows)
+
+    def _total(self, rows: Rows) -> Floats:
+        nodes = Nodes(self._table, rows, "resources")
+        total = np.zeros(len(rows))
+        for hook, shape in self._scores:
+            if (scores := hook.scores(shape, nodes)) is not None:
+                total += scores
+        for hook, shape in self._checks:
+            if (refused := hook.refused(shape, nodes)) is not None:
+                total[refused.mask] = _REFUSED
+        return total

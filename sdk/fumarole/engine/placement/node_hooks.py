@@ -1,0 +1,154 @@
+"""A node check or score in its scalar and batch forms, behind one door."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from itertools import repeat
+from numbers import Real
+from types import MethodType
+from typing import Any
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from fumarole.engine.hooks import Hook
+from fumarole.engine.nodes import Floats, Mask, Nodes
+from fumarole.markers import NoRoom
+from fumarole.model.state import Task
+
+
+@attrs.define
+class Refused:
+    """A check's answers on some nodes."""
+
+    mask: Mask
+    _answer: Mapping[str, Mask] | Sequence[str | None]
+
+    def details(self) -> tuple[NDArray[np.object_], Mask]:
+        """Each node's reason, and where no eviction could help."""
+        if not isinstance(self._answer, Mapping):
+            final = [reason is not None and not isinstance(reason, NoRoom) for reason in self._answer]
+            return np.fromiter(self._answer, dtype=object, count=len(self.mask)), np.array(final, dtype=bool)
+        reasons, is_final = np.full(len(self.mask), None, dtype=object), np.zeros_like(self.mask)
+        for reason, refused in reversed(list(self._answer.items())):
+            reasons[refused], is_final[refused] = reason, not isinstance(reason, NoRoom)
+        return reasons, is_final
+
+
+class NodeHook:
+    """Its `subject` is the task, or for a cached hook the task's shape."""
+
+    def __init__(self, scalar: Hook | None, batch: Hook | None) -> None:
+        either = batch or scalar
+        assert either
+        declared = either.cached
+        self.either, self.scalar, self.batch = either, scalar, batch
+        self.plugin = either.plugin
+        self.is_check = "predicate" in either.name
+        self.reads = declared.reads if declared else None
+        self.by: Callable[[Task], Hashable] | None = declared.by if declared else None
+        self._normalize = declared.normalize if declared else None
+        self.normalizes = self._normalize is not None
+        if self._normalize and getattr(type(either.instance), self._normalize.__name__, None) is self._normalize:
+            self._normalize = MethodType(self._normalize, either.instance)
+        if scalar and batch and scalar.cached and scalar.cached.by is not self.by:
+            self._keep_shapes_apart(scalar, batch)
+
+    def _keep_shapes_apart(self, scalar: Hook, batch: Hook) -> None:
+        """The two forms each wrote their own `by`, and nothing says that the two agree."""
+        assert scalar.cached
+        scalar_by, batch_by = scalar.cached.by, self.by
+        assert scalar_by
+        assert batch_by
+        self.by = lambda task: (scalar_by(task), batch_by(task))
+        self.scalar = attrs.evolve(scalar, call=lambda shapes, node: scalar.call(shapes[0], node))
+        self.batch = attrs.evolve(batch, call=lambda shapes, nodes: batch.call(shapes[1], nodes))
+
+    def refused(self, subject: object, nodes: Nodes) -> Refused | None:
+        """None if the check is irrelevant to the task."""
+        answer = self._ask(subject, nodes)
+        return None if answer is None else self.as_refused(answer, subject, nodes)
+
+    def scores(self, subject: object, nodes: Nodes) -> Floats | None:
+        """None if the score is irrelevant to the task."""
+        answer = self._ask(subject, nodes)
+        return None if answer is None else self.as_scores(answer, subject, nodes)
+
+    def normalized(self, scores: Floats, task: Task, nodes: Nodes) -> Floats:
+        if self._normalize is None:
+            return scores
+        try:
+            return self.as_scores(self._normalize(scores), task, nodes)
+        except Exception as error:
+            raise self.either.raised(error, task) from error
+
+    def _ask(self, subject: object, nodes: Nodes) -> Any:
+        if self.batch:
+            try:
+                return self.batch.call(subject, nodes)
+            except Exception as error:
+                raise self.batch.raised(error, subject) from error
+        views, answers = list(nodes), list[Any]()
+        try:
+            answers.extend(map(self.either.call, repeat(subject), views))
+        except Exception as error:
+            raise self.either.raised(error, subject, views[len(answers)]) from error
+        return answers
+
+    def as_refused(self, answer: Any, subject: object, nodes: Nodes) -> Refused:
+        size = len(nodes)
+        if self.batch and isinstance(answer, Mapping):
+            mask = None
+            for reason, refused in answer.items():
+                is_mask = isinstance(refused, np.ndarray) and refused.dtype == bool and refused.shape == (size,)
+                if not (is_mask and isinstance(reason, str) and reason):
+                    fix = f"Map each reason to a boolean array with one entry for each of the {size} nodes"
+                    raise self.either.answered({reason: refused}, fix, subject)
+                mask = refused if mask is None else mask | refused
+            return Refused(np.zeros(size, dtype=bool) if mask is None else mask, answer)
+        if isinstance(answer, np.ndarray) and answer.dtype == object:
+            answer = answer.tolist()
+        if not isinstance(answer, list | tuple) or len(answer) != size:
+            raise self.either.answered(answer, "Return {reason: boolean array of the nodes it refuses}, or None", subject)
+        if answer.count(None) == size:
+            return Refused(np.zeros(size, dtype=bool), {})
+        if not set(map(type, answer)) <= {type(None), str, NoRoom} or "" in answer:
+            for reason, node in zip(answer, nodes, strict=True):
+                if reason is not None:
+                    self.either.refusal(reason, subject, node)
+        return Refused(np.fromiter(answer, dtype=object, count=size).astype(bool), answer)
+
+    def as_scores(self, answer: Any, subject: object, nodes: Nodes) -> Floats:
+        if type(answer) is np.ndarray and answer.dtype.kind in "fiub":
+            scores = answer.astype(float, copy=False)
+        elif isinstance(answer, list | tuple) and len(answer) == len(nodes):
+            if not set(map(type, answer)) <= {float, int}:
+                answer = [self.number(score, subject, node) for score, node in zip(answer, nodes, strict=True)]
+            scores = np.array(answer, dtype=float)
+        else:
+            scores = None
+        if scores is None or scores.shape != nodes.rows.shape:
+            raise self.either.answered(answer, f"Return one number for each of the {len(nodes)} nodes, or None", subject)
+        if not math.isfinite(scores.dot(scores)):
+            for score, node in zip(scores.tolist(), nodes, strict=True):
+                self.number(score, subject, node)
+        return scores
+
+    def number(self, score: object, subject: object, node: object) -> float:
+        if score is None:
+            return 0.0
+        if isinstance(score, Real | np.bool_) and math.isfinite(score):
+            return float(score)
+        raise self.either.answered(score, "Return a finite number. To keep a pod off a node, use predicate_fn", subject, node)
+
+
+def pair_forms(hooks: Sequence[Hook]) -> list[NodeHook]:
+    """One NodeHook for each method `X` and its `batch_X`, in the order written."""
+    pairs: dict[tuple[int, int, str], list[Hook | None]] = {}
+    for hook in hooks:
+        is_batch = hook.name.startswith("batch_")
+        stem = hook.method.removeprefix("batch_") if is_batch else hook.method
+        pairs.setdefault((hook.tier, id(hook.instance), stem), [None, None])[is_batch] = hook
+    return [NodeHook(scalar, batch) for scalar, batch in pairs.values()]

@@ -1,0 +1,126 @@
+"""The caches of one cycle, and which of them serve a task."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+
+import attrs
+
+from fumarole.engine.node_table import NodeTable
+from fumarole.engine.nodes import Floats
+from fumarole.engine.placement.board import Board, Room
+from fumarole.engine.placement.columns import Column
+from fumarole.engine.placement.node_hooks import NodeHook
+from fumarole.model.resources import Resources
+from fumarole.model.state import Task
+
+_MOST_BYTES = 64 * 2**20
+_BYTES_BESIDE_ARRAY = 2_000
+
+
+@attrs.define(eq=False)
+class Plan:
+    """All that is cached for tasks of one shape."""
+
+    request: Resources
+    shapes: dict[NodeHook, Hashable]
+    static_scores: Floats | None
+    static_total: Floats | None
+    """The static scores, with -inf where a static check refuses."""
+    moving: list[Column]
+    """The hooks that read the whole node."""
+    normalizing: list[Column]
+    boards: dict[tuple[Room, bool], Board] = attrs.Factory(dict)
+
+
+class Plans:
+    def __init__(self, table: NodeTable, hooks: Sequence[NodeHook], *, caching: bool, exact: bool) -> None:
+        """Unless `exact`, a static score that is the same on every node is left out: it cannot change a choice."""
+        self._table, self._caching, self._exact = table, caching, exact
+        self._hooks = [hook for hook in hooks if hook.by]
+        self._shapers = list(dict.fromkeys(hook.by for hook in self._hooks if hook.by))
+        self._shaper_of = [self._shapers.index(hook.by) for hook in self._hooks if hook.by]
+        self._on_boards = [hook for hook in self._hooks if hook.reads == "resources" and not hook.normalizes]
+        self._in_columns = [hook for hook in self._hooks if hook not in self._on_boards]
+        self._most_entries = max(256, _MOST_BYTES // (8 * table.size + _BYTES_BESIDE_ARRAY))
+        self._plans: dict[Hashable, Plan] = {}
+        self._boards: dict[Hashable, Board] = {}
+        self._columns: dict[tuple[NodeHook, Hashable], Column] = {}
+        self._flat: dict[Column, bool] = {}
+
+    def of(self, task: Task) -> Plan:
+        try:
+            key = (task.request, *[by(task) for by in self._shapers])
+            plan = self._plans.get(key) if self._caching else None
+            if plan is not None:
+                return plan
+            hash(key)
+        except Exception:
+            self._blame(task)
+            raise
+        if not self._caching or len(self._plans) + len(self._boards) + len(self._columns) > self._most_entries:
+            for cache in (self._plans, self._boards, self._columns, self._flat):
+                cache.clear()
+        shapes = {hook: key[1 + shaper] for hook, shaper in zip(self._hooks, self._shaper_of, strict=True)}
+        plan = self._plans[key] = self._plan(task.request, shapes)
+        return plan
+
+    def column(self, hook: NodeHook, shape: Hashable) -> Column:
+        column = self._columns.get((hook, shape))
+        if column is None:
+            column = self._columns[hook, shape] = Column(self._table, hook, shape)
+        return column
+
+    def board(self, plan: Plan, room: Room, checked: bool) -> Board:
+        board = plan.boards.get((room, checked))
+        if board is None:
+            hooks = tuple((hook, plan.shapes[hook]) for hook in self._on_boards if checked or not hook.is_check)
+            key = (plan.request, room, hooks)
+            board = self._boards.get(key) or Board(self._table, plan.request, room, hooks)
+            self._boards[key] = plan.boards[room, checked] = board
+        return board
+
+    def _plan(self, request: Resources, shapes: dict[NodeHook, Hashable]) -> Plan:
+        checks, scores, moving, normalizing = [], [], [], []
+        for hook in self._in_columns:
+            column = self.column(hook, shapes[hook])
+            if not column.moves and (column.values is None or self._is_flat(column)):
+                continue
+            if hook.normalizes:
+                normalizing.append(column)
+            elif column.moves:
+                moving.append(column)
+            elif hook.is_check:
+                checks.append(column.values)
+            else:
+                scores.append(column.values)
+        static_scores = _sum(scores)
+        return Plan(request, shapes, static_scores, _sum([static_scores, *checks]), moving, normalizing)
+
+    def _is_flat(self, column: Column) -> bool:
+        if self._exact or column.hook.is_check or column.values is None:
+            return False
+        if column not in self._flat:
+            self._flat[column] = bool((column.values == column.values[0]).all())
+        return self._flat[column]
+
+    def _blame(self, task: Task) -> None:
+        for hook in self._hooks:
+            assert hook.by
+            try:
+                shape = hook.by(task)
+            except Exception as error:
+                raise hook.either.raised(error, task) from error
+            try:
+                hash(shape)
+            except TypeError:
+                fix = "`by` must return something hashable, such as a string or tuple"
+                raise hook.either.answered(shape, fix, task) from None
+
+
+def _sum(parts: Iterable[Floats | None]) -> Floats | None:
+    total = None
+    for part in parts:
+        if part is not None:
+            total = part if total is None else total + part
+    return total

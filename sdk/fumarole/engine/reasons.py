@@ -1,0 +1,87 @@
+"""Why a pod waits, in one line, from the refusals that a cycle met."""
+
+from fumarole.engine.cluster import Cluster
+from fumarole.engine.outcome import ActionNotes, Outcome
+from fumarole.model.snapshot import Phase, Pod
+from fumarole.model.state import Job, Task
+
+
+class Reasons:
+    """Ask before the cluster changes again."""
+
+    def __init__(self, cluster: Cluster, outcome: Outcome) -> None:
+        self._cluster = cluster
+        self._placing = [notes for notes in outcome.notes if not notes.evicts]
+        self._evicting = [notes for notes in outcome.notes if notes.evicts]
+        self._of_jobs: dict[tuple[int, Job], str | None] = {}
+
+    def of_task(self, task: Task) -> str:
+        job = task.job
+        if job is None:
+            return self._jobless(task)
+        if task.spec.gates:
+            return f"it is behind the scheduling gate {', '.join(task.spec.gates)}"
+        if held_back := self._held_back(job):
+            return held_back
+        own = (text for notes in self._placing if (text := self._of_task(notes, task, job)))
+        shared = (text for notes in self._placing if (text := self._of_job(notes, job)))
+        fallback = "no action places it" + (": it requests nothing, which takes backfill" if task.best_effort else "")
+        parts = [next(own, None) or next(shared, fallback)]
+        for notes in self._evicting:
+            if text := self._of_task(notes, task, job) or self._of_job(notes, job):
+                parts.append(f"{notes.action}: {text}")
+        return "; ".join(dict.fromkeys(parts))
+
+    def of_planned(self, pod: Pod) -> str:
+        """For a pod that its controller has yet to create."""
+        job = self._cluster.jobs.get(pod.group or "")
+        if job is None:
+            return self._jobless(pod)
+        if job.phase is Phase.PENDING:
+            return self._held_back(job) or "its job has not been admitted"
+        if pod.role in job.depends_on:
+            return f"it is not created until {' and '.join(job.depends_on[pod.role].roles)} runs"
+        return "its job has been admitted, and it is created after this cycle"
+
+    def _jobless(self, pod: Pod) -> str:
+        group = self._cluster.stranded.get(pod.group or "")
+        return f"queue {group.queue_name} does not exist" if group else f"PodGroup {pod.group} does not exist"
+
+    def _held_back(self, job: Job) -> str | None:
+        """What kept the job from getting any turn."""
+        for notes in self._placing + self._evicting:
+            refusal = notes.refusals.get(job)
+            if refusal and refusal.hook == "job_valid":
+                return str(refusal)
+            if refusal and refusal.hook == "job_enqueueable" and job.phase is Phase.PENDING:
+                return f"not admitted by {refusal}{_gang_hint(job)}"
+        return None
+
+    def _of_task(self, notes: ActionNotes, task: Task, job: Job) -> str | None:
+        refusal = notes.refusals.get(task)
+        if refusal is None:
+            return None
+        whole = notes.refusals.get(job)
+        return f"{refusal}; {whole}{_gang_hint(job)}" if whole and not notes.evicts else str(refusal)
+
+    def _of_job(self, notes: ActionNotes, job: Job) -> str | None:
+        """For a task that was not refused itself: what stopped its job, which is often another of its tasks."""
+        key = (id(notes), job)
+        if key not in self._of_jobs:
+            refusals = notes.refusals
+            sibling = next((task for task in job.tasks if task in refusals), None)
+            if sibling:
+                self._of_jobs[key] = f"{sibling.name}: {self._of_task(notes, sibling, job)}"
+            else:
+                refusal = refusals.get(job) or refusals.get(job.queue)
+                self._of_jobs[key] = str(refusal) if refusal else None
+        return self._of_jobs[key]
+
+
+def _gang_hint(job: Job) -> str:
+    if not job.gang_by_default or job.min_member < 2:
+        return ""
+    return (
+        f". The Job sets no minAvailable, so it is a gang of all {job.min_member} pods;"
+        " set one, or pass --default-min-available 1"
+    )

@@ -1,0 +1,48 @@
+"""A policy and its plugins' memory: all that lasts from one cycle to the next, apart from the cluster."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
+
+from fumarole.engine.cluster import Cluster
+from fumarole.engine.cycle import Cycle
+from fumarole.engine.loading.policy import Policy
+from fumarole.engine.observers import Observer, ScoreLog
+from fumarole.engine.outcome import Outcome
+from fumarole.logs import DEBUG_LEVEL
+
+
+class Scheduler:
+    def __init__(
+        self, policy: Policy, *, observers: Sequence[Observer] = (), caching: bool = True, refuses_claims: bool = False
+    ) -> None:
+        """With `refuses_claims`, a pod with a volume or device claim waits; without, its claims are taken as met."""
+        policy.refuse_errors()
+        self.policy = policy
+        self.memory: dict[str, Any] = {
+            entry.settings.name: entry.blueprint.memory()
+            for entry in policy.plugins + policy.actions
+            if entry.blueprint.memory
+        }
+        self._cycles = 0
+        self._caching, self._refuses_claims = caching, refuses_claims
+        verbose = {entry.settings.name: entry.log for entry in policy.plugins if entry.settings.log_level >= DEBUG_LEVEL}
+        self._observers = [*observers, ScoreLog(verbose)] if verbose else list(observers)
+
+    def run_cycle(self, cluster: Cluster, now: float) -> Outcome:
+        """Raises PluginError if a plugin fails, and then cluster and memory are as they were."""
+        self._cycles += 1
+        for observer in self._observers:
+            observer.cycle_starts(self._cycles)
+        memory = deepcopy(self.memory)
+        outcome = Cycle(
+            self.policy,
+            cluster,
+            now,
+            memory,
+            observers=self._observers,
+            caching=self._caching,
+            refuses_claims=self._refuses_claims,
+        ).run()
+        self.memory = memory
+        return outcome

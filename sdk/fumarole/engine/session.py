@@ -1,0 +1,122 @@
+"""What plugins and actions see of a cycle."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from fumarole.engine.nodes import Nodes
+from fumarole.engine.outcome import Condition
+from fumarole.engine.tallies import Measure, Tally
+from fumarole.model.resources import NOTHING, Resources
+from fumarole.model.snapshot import Manifest
+from fumarole.model.state import Job, Queue, Task
+
+if TYPE_CHECKING:
+    from fumarole.engine.cycle import Cycle
+
+_Item = TypeVar("_Item")
+
+
+class Named(Generic[_Item]):
+    """Iterate over the items, or look one up by name."""
+
+    __slots__ = ("_items",)
+
+    def __init__(self, items: Mapping[str, _Item]) -> None:
+        self._items = items
+
+    def __iter__(self) -> Iterator[_Item]:
+        return iter(self._items.values())
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._items
+
+    def __getitem__(self, name: str) -> _Item:
+        return self._items[name]
+
+    def get(self, name: str) -> _Item | None:
+        return self._items.get(name)
+
+
+class Session:
+    """A read-only view of the cluster during one cycle, and a few outputs."""
+
+    now: float
+    """Seconds since the epoch. It is fixed within a cycle."""
+    nodes: Nodes
+    jobs: Named[Job]
+    """By `namespace/name`."""
+    queues: Named[Queue]
+    total: Resources
+    """What all nodes have, cordoned and tainted ones too."""
+
+    def __init__(self, cycle: Cycle, kinds: Collection[str]) -> None:
+        self._cycle, self._kinds = cycle, kinds
+        cluster = cycle.cluster
+        self.now = cycle.now
+        self.nodes = Nodes(cluster.table, cluster.table.all_rows)
+        self.jobs = Named(cluster.jobs)
+        self.queues = Named(cluster.queues)
+        self.total = cluster.table.total
+
+    @property
+    def active_jobs(self) -> list[Job]:
+        """The jobs that wait, or have changed since the last cycle began: in a busy cluster, far fewer than `jobs`."""
+        return self._cycle.active_jobs()
+
+    @property
+    def tasks_with_affinity(self) -> Collection[Task]:
+        """The pods that have a pod affinity or anti-affinity, of any scheduler."""
+        return self._cycle.cluster.affine.keys()
+
+    def objects(self, kind: str) -> Sequence[Manifest]:
+        """The objects of a kind that the plugin's class declares: `kinds = ("v1/Service",)`, `objects("Service")`."""
+        name = kind.rpartition("/")[2]
+        if not any(declared.endswith(f"/{name}") for declared in self._kinds):
+            raise LookupError(f'{name} is not declared. Add kinds = ("APIVERSION/{name}",) to the class')
+        return self._cycle.cluster.objects.get(name, ())
+
+    def sum_by_queue(self, measure: Measure) -> dict[str, Resources]:
+        """For each queue's name, the sum of `measure(job)` over its jobs. Call it from the constructor.
+
+        `measure` must read only the job and its tasks. If it is the same function in every cycle, it is asked only
+        about the jobs that have changed.
+        """
+        cycle, cluster = self._cycle, self._cycle.cluster
+        tally = cluster.tallies.get(measure)
+        if tally is None:
+            tally = cycle.earlier_tallies.get(measure)
+            jobs = cycle.changed if tally else cluster.jobs.values()
+            tally = tally or Tally(measure)
+            tally.update(cluster, jobs)
+            cluster.tallies[measure] = tally
+        return dict.fromkeys(cluster.queues, NOTHING) | tally.sums()
+
+    def eviction_order(self, victims: Iterable[Task], claimant: Task) -> list[Task]:
+        """The victims in the order in which they would be evicted for `claimant`. Not for use in the constructor."""
+        return list(self._cycle.orders.victims(victims, claimant))
+
+    def wake_at(self, time: float) -> None:
+        """Say that an answer will change at `time` even if the cluster does not, so that a simulation runs a cycle."""
+        outcome = self._cycle.outcome
+        if time > self.now and (outcome.wake_at is None or time < outcome.wake_at):
+            outcome.wake_at = time
+
+    def report(self, queue: Queue, **amounts: Resources) -> None:
+        """Publish figures about a queue. `deserved` appears in results; `explain` shows them all."""
+        for name, amount in amounts.items():
+            if not isinstance(amount, Resources):
+                raise TypeError(f'{name} must be Resources, such as Resources({{"cpu": 4}})')
+        self._cycle.outcome.reports.setdefault(queue.name, {}).update(amounts)
+
+    def set_condition(self, job: Job, type: str, reason: str, message: str = "") -> None:
+        """Set a condition on the job's PodGroup. `Unschedulable` makes a job with running pods `Unknown`."""
+        self._cycle.outcome.conditions.setdefault(job, {})[type] = Condition(type, reason, message)
+
+    def warn(self, message: str) -> None:
+        """Tell the user about a fault in the input. The same message is shown once."""
+        self._cycle.outcome.warnings[message] = None

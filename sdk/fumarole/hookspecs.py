@@ -1,0 +1,252 @@
+"""The contract between Fumarole and its plugins: every hook, when it fires, and how answers combine.
+
+Plugins are asked tier by tier, in the order listed. One whose flag for the hook is off is passed over. A hook may omit
+parameters that it does not use. Unless it is an event, it may be asked any number of times and should change nothing.
+
+There are six ways to combine answers:
+
+order
+    Each plugin gives a sort key, smaller first, None last. The first plugin whose keys differ decides.
+check
+    None lets it through; a string says why not. The first reason wins. Tiers do not matter.
+vote
+    `PERMIT`, a reason to reject, or None to abstain. A reason ends the vote at once. A tier with a permit and no reason
+    says yes, and later tiers are not asked. If all abstain, the answer is yes.
+victims
+    The permitted victims, or None to abstain. A tier's lists are intersected, and the first tier that ends with any
+    victim decides. An empty list ends its tier but is no veto: the next tier starts afresh. After an empty
+    intersection, so does the next plugin of the same tier.
+sum
+    Scores are added as they are.
+event
+    Every plugin is told.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import attrs
+import pluggy
+
+if TYPE_CHECKING:
+    from fumarole.config.schema import Config, Settings
+    from fumarole.engine.nodes import Floats, Mask, Nodes
+    from fumarole.findings import Finding
+    from fumarole.markers import Permit
+    from fumarole.model.state import Job, Node, Queue, Task
+
+_Spec = TypeVar("_Spec", bound=Callable[..., Any])
+
+
+@attrs.frozen
+class Wiring:
+    """How a hook is combined, what Volcano calls it, and the flag beside a plugin's name that switches it off."""
+
+    rule: str
+    volcano: str | None
+    flag: str | None
+
+
+WIRING: dict[str, Wiring] = {}
+
+
+def _hook(rule: str, volcano: str | None = None, flag: str | None = None) -> Callable[[_Spec], _Spec]:
+    def declare(spec: _Spec) -> _Spec:
+        WIRING[spec.__name__] = Wiring(rule, volcano, flag)
+        return pluggy.HookspecMarker("fumarole")(spec)
+
+    return declare
+
+
+@_hook("order", "QueueOrderFn", "enableQueueOrder")
+def queue_order_fn(queue: Queue) -> Any:
+    """Which queue is served next. Asked whenever an action picks a queue; on a tie the older goes first.
+
+    An order that is not total can return a `functools.cmp_to_key` object, and then gets Volcano's own heap.
+    """
+
+
+@_hook("order", "JobOrderFn", "enableJobOrder")
+def job_order_fn(job: Job) -> Any:
+    """Which of a queue's jobs is served next; on a tie the older. Victims are taken from the other end."""
+
+
+@_hook("order", "TaskOrderFn", "enableTaskOrder")
+def task_order_fn(task: Task) -> Any:
+    """Which of a job's tasks is placed next; on a tie the lower pod index, then the older pod.
+
+    Victims are taken from the other end.
+    """
+
+
+@_hook("order", "VictimQueueOrderFn")
+def victim_queue_order_fn(queue: Queue, claimant_queue: Queue) -> Any:
+    """Which queue loses pods first, when a node's victims are in several; on a tie the one that is served last."""
+
+
+@_hook("check", "JobValidFn")
+def job_valid(job: Job) -> str | None:
+    """Whether an admitted job is worth trying. Every action but enqueue skips a job that is not."""
+
+
+@_hook("check", "JobReadyFn", "enableJobReady")
+def job_ready(job: Job) -> str | None:
+    """Whether the job's placed tasks may be bound. Asked after each placement in allocate and backfill."""
+
+
+@_hook("check", "OverusedFn", "enabledOverused")
+def overused(queue: Queue) -> str | None:
+    """Whether the queue already has all that it may have; a reason says that it does.
+
+    Asked when allocate or reclaim picks the queue, which is then dropped for the rest of the action.
+    """
+
+
+@_hook("check", "AllocatableFn", "enabledAllocatable")
+def allocatable(queue: Queue, task: Task) -> str | None:
+    """Whether the queue may take this task. Asked by allocate before it looks for a node, and by preempt between
+    evictions. Backfill and reclaim do not ask: a cap that must always hold belongs in `pre_predicate_fn`.
+    """
+
+
+@_hook("check", "PreemptiveFn", "enablePreemptive")
+def preemptive(queue: Queue, tasks: Sequence[Task]) -> str | None:
+    """Whether the queue may take room from other queues for these tasks. Asked by reclaim for each claimant."""
+
+
+@_hook("check", "PrePredicateFn", "enablePredicate")
+def pre_predicate_fn(task: Task) -> str | None:
+    """Whether the task may be placed at all. Asked by all four placing actions before they look at any node."""
+
+
+@_hook("check")
+def protected(task: Task) -> str | None:
+    """Why the task may not be evicted, whatever any tier says. Asked before the tiers see it, and at the eviction."""
+
+
+@_hook("check", "PredicateFn", "enablePredicate")
+def predicate_fn(task: Task, node: Node) -> str | None:
+    """Whether the task may run on the node. Whether it has room is not this hook's concern.
+
+    A plain string means that no eviction could help. `NoRoom("...")` keeps the node in play for preempt and reclaim,
+    which do not ask again after evicting. The first plugin that refuses decides which of the two it is.
+    """
+
+
+@_hook("check", "PredicateFn", "enablePredicate")
+def batch_predicate_fn(task: Task, nodes: Nodes) -> Mapping[str, Mask] | Sequence[str | None] | None:
+    """`predicate_fn` for many nodes at once: for each reason, a boolean array of the nodes that it refuses.
+
+    A sequence with one answer for each node will do too. None means that the check is irrelevant to this task on any
+    node. A method `batch_X` beside a method `X` is another form of the same check, and the engine calls either.
+    """
+
+
+@_hook("sum", "NodeOrderFn", "enableNodeOrder")
+def node_order_fn(task: Task, node: Node) -> float | None:
+    """How good a feasible node is for the task; higher is better and None is 0. On a tie the first name wins.
+
+    Nothing is scaled across plugins. The built-in scorers each span about 0 to 100 times their weight.
+    """
+
+
+@_hook("sum", "BatchNodeOrderFn", "enableNodeOrder")
+def batch_node_order_fn(task: Task, nodes: Nodes) -> Floats | None:
+    """`node_order_fn` for many nodes at once. None means that the score is irrelevant to this task on any node.
+
+    A method `batch_X` beside a method `X` is another form of the same score, and the engine calls either.
+    """
+
+
+@_hook("first", "BestNodeFn", "enableBestNode")
+def best_node_fn(task: Task, nodes: Nodes, scores: Floats) -> Node | None:
+    """Pick one of `nodes` in place of the top score. Asked by allocate and backfill when there are two or more.
+
+    The first plugin that names a node decides.
+    """
+
+
+@_hook("first")
+def job_domains_fn(job: Job) -> Iterable[Iterable[Node]] | None:
+    """Node sets to try the job in, one after the other and each in its own statement; the first that works is kept.
+
+    Asked at each of the job's turns in every placing action. The first plugin that does not return None decides, and
+    with no set at all the job waits.
+    """
+
+
+@_hook("vote", "JobEnqueueableFn", "enableJobEnqueued")
+def job_enqueueable(job: Job) -> Permit | str | None:
+    """Whether enqueue admits the job. Asked once a cycle, and never for a job without `min_resources`.
+
+    `PERMIT` skips later tiers, their quotas included.
+    """
+
+
+@_hook("vote", "JobPipelinedFn", "enableJobPipelined")
+def job_pipelined(job: Job) -> Permit | str | None:
+    """Whether a job that is not ready keeps what it was given, and its evictions go ahead. Asked after its turn.
+
+    `PERMIT` skips later tiers, their minimums included.
+    """
+
+
+@_hook("all of the first tier", "JobStarvingFn", "enableJobStarving")
+def job_starving(job: Job) -> bool:
+    """Whether preempt and reclaim should evict for the job. Asked before each of its tasks.
+
+    Only the first tier with this hook is asked, and all in it must agree. With none, no job starves.
+    """
+    raise NotImplementedError
+
+
+@_hook("victims", "PreemptableFn", "enablePreemptable")
+def preemptable(task: Task, candidates: Sequence[Task]) -> Iterable[Task] | None:
+    """Which of one node's pods from the task's own queue may be evicted for it. Asked by preempt for each node."""
+
+
+@_hook("victims", "ReclaimableFn", "enableReclaimable")
+def reclaimable(task: Task, candidates: Sequence[Task]) -> Iterable[Task] | None:
+    """Which of one node's pods from other queues may be evicted for the task. Asked by reclaim for each node."""
+
+
+@_hook("event", "JobEnqueuedFn", "enableJobEnqueued")
+def job_enqueued(job: Job) -> None:
+    """Enqueue has admitted the job."""
+
+
+@_hook("event", "AllocateFunc")
+def on_allocate(task: Task, node: Node) -> None:
+    """The task was allocated or pipelined, or its eviction was undone. It is tentative: `on_deallocate` may follow."""
+
+
+@_hook("event", "DeallocateFunc")
+def on_deallocate(task: Task, node: Node) -> None:
+    """The task was evicted, or its placement was undone. A statement is undone in reverse order."""
+
+
+@_hook("merge", "PreBind")
+def bind_annotations(task: Task, node: Node) -> Mapping[str, str] | None:
+    """Annotations to put on the pod as it is bound. Asked at the commit; of two values for a key the later wins."""
+
+
+@_hook("event", "OnSessionClose")
+def on_session_close() -> None:
+    """All actions have run. Phases are worked out next, and `memory` is saved."""
+
+
+@_hook("all")
+def check_config(args: Any, settings: Settings, config: Config) -> Iterable[Finding]:
+    """What is wrong with the plugin's entry. A static method, asked once when a configuration is loaded.
+
+    Warnings are shown by every command, and an error refuses the configuration. `settings.finding` makes one.
+    """
+    raise NotImplementedError
+
+
+@_hook("all")
+def lint(config: Config) -> Iterable[Finding]:
+    """Traps in a configuration that is valid, alone or against the session's cluster. Asked by `fumarole check`."""
+    raise NotImplementedError

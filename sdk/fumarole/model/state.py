@@ -1,0 +1,150 @@
+"""The cluster as plugins see it during a cycle: the values of `snapshot`, linked up and with running totals.
+
+Only the engine writes to these objects.
+"""
+
+from __future__ import annotations
+
+import attrs
+
+from fumarole.model.resources import NOTHING, Resources
+from fumarole.model.snapshot import Pod, PodGroup, QueueSpec, StaticNode, Status
+
+
+@attrs.define(eq=False, repr=False)
+class Task(Pod):
+    """One pod."""
+
+    request: Resources = attrs.field(init=False)
+    job: Job | None = attrs.field(init=False, default=None)
+    """None for a pod of another scheduler, or one whose PodGroup or queue is missing."""
+    node: Node | None = attrs.field(init=False, default=None)
+
+    def __attrs_post_init__(self) -> None:
+        self.key = f"{self.namespace}/{self.name}"
+        self.request = self.spec.request
+
+    @property
+    def best_effort(self) -> bool:
+        """Whether it requests nothing. This is Volcano's meaning, not the QoS class."""
+        return self.spec.best_effort
+
+    def __repr__(self) -> str:
+        return f"<pod {self.key}>"
+
+
+@attrs.define
+class Counts:
+    """How many of a job's tasks, or of one role's, stand where."""
+
+    ready: int = 0
+    """Holding a node, or succeeded."""
+    pipelined: int = 0
+    pending: int = 0
+    pending_best_effort: int = 0
+
+
+@attrs.define(eq=False, repr=False)
+class Job(PodGroup):
+    """One PodGroup and its pods."""
+
+    queue: Queue = attrs.field(init=False)
+    tasks: list[Task] = attrs.field(init=False, factory=list)
+    allocated: Resources = attrs.field(init=False, default=NOTHING)
+    """The requests of its tasks that hold a node or are pipelined. A victim drops out at once."""
+    counts: Counts = attrs.field(init=False, factory=Counts)
+    role_counts: dict[str, Counts] = attrs.field(init=False, factory=dict)
+    """The same for each role, kept only if the job has `min_task_member`."""
+
+    @property
+    def pending_tasks(self) -> list[Task]:
+        pending = Status.PENDING
+        return [task for task in self.tasks if task.status is pending] if self.counts.pending else []
+
+    def __repr__(self) -> str:
+        return f"<job {self.key}>"
+
+
+@attrs.define(eq=False, repr=False)
+class Queue(QueueSpec):
+    jobs: dict[str, Job] = attrs.field(init=False, factory=dict)
+    """Its own jobs by `namespace/name`, without those of queues below it."""
+    allocated: Resources = attrs.field(init=False, default=NOTHING)
+    """The sum of its jobs' `allocated`."""
+
+    def __repr__(self) -> str:
+        return f"<queue {self.name}>"
+
+
+@attrs.define(eq=False)
+class Ledger:
+    """A node's resources at one moment. It never changes, and nodes that stand alike share one."""
+
+    allocatable: Resources
+    used: Resources = NOTHING
+    """Held by pods. A victim counts until it is gone; a pipelined task does not count yet."""
+    releasing: Resources = NOTHING
+    """The part of `used` that victims and terminating pods will give back."""
+    pipelined: Resources = NOTHING
+    requested: Resources = NOTHING
+    """The requests of `node.tasks`: with pipelined tasks, without this cycle's victims."""
+    nominal: Resources = NOTHING
+    """The same, summing each pod's `spec.nominal`."""
+    idle: Resources = attrs.field(init=False)
+    future_idle: Resources = attrs.field(init=False)
+    """idle + releasing - pipelined."""
+    available: Resources = attrs.field(init=False)
+    """What a task can be bound to now: idle, and not promised to a pipelined task."""
+
+    def __attrs_post_init__(self) -> None:
+        self.idle = self.future_idle = self.available = self.allocatable - self.used
+        if self.releasing.raw or self.pipelined.raw:
+            self.future_idle = self.idle + self.releasing - self.pipelined
+            self.available = self.future_idle - self.releasing.beyond(self.pipelined)
+
+
+@attrs.define(eq=False, repr=False)
+class Node(StaticNode):
+    """A node with its pods. `Ledger` explains the amounts."""
+
+    tasks: list[Task] = attrs.field(init=False, factory=list)
+    """Its unfinished pods. A pipelined task joins at once, and a victim leaves at once."""
+    ledger: Ledger = attrs.field(init=False)
+    static: StaticNode = attrs.field(init=False)
+    row: int = attrs.field(init=False, default=-1)
+    """Its place in `session.nodes`, which is sorted by name."""
+
+    @property
+    def used(self) -> Resources:
+        return self.ledger.used
+
+    @property
+    def releasing(self) -> Resources:
+        return self.ledger.releasing
+
+    @property
+    def pipelined(self) -> Resources:
+        return self.ledger.pipelined
+
+    @property
+    def requested(self) -> Resources:
+        return self.ledger.requested
+
+    @property
+    def nominal(self) -> Resources:
+        return self.ledger.nominal
+
+    @property
+    def idle(self) -> Resources:
+        return self.ledger.idle
+
+    @property
+    def future_idle(self) -> Resources:
+        return self.ledger.future_idle
+
+    @property
+    def available(self) -> Resources:
+        return self.ledger.available
+
+    def __repr__(self) -> str:
+        return f"<node {self.name}>"
