@@ -1,1 +1,75 @@
-"""The Volcano batch scheduler's plugin framework as a Python SDK."""
+"""The Volcano batch scheduler's plugin framework as a Python SDK.
+
+This list and `fumarole.testing` are the public API. Every other module is private.
+"""
+
+from fumarole.config.arguments import argument
+from fumarole.config.schema import Config, Settings
+from fumarole.engine.act import Act
+from fumarole.engine.heaps import Heap
+from fumarole.engine.nodes import Floats, Mask, Nodes
+from fumarole.engine.session import Session
+from fumarole.engine.statement import Statement
+from fumarole.engine.victims import VictimPool
+from fumarole.errors import PluginError
+from fumarole.findings import Finding, InputError
+from fumarole.markers import PERMIT, NoRoom, Permit, active_if, cached, hookimpl
+from fumarole.model.pod_spec import AffinityTerm, HostPort, NodeTerm, PodSpec, SpreadConstraint, Taint, Toleration
+from fumarole.model.resources import Resources
+from fumarole.model.selectors import Requirement, Selector
+from fumarole.model.snapshot import Phase, StaticNode, Status
+from fumarole.model.state import Counts, Job, Ledger, Node, Queue, Task
+from fumarole.model.units import Duration, format_duration, parse_duration
+from fumarole.offline.result import Result
+from fumarole.offline.run import schedule
+
+__all__ = [  # noqa: RUF022
+    # Running
+    "schedule",
+    "Result",
+    "Finding",
+    "InputError",
+    "PluginError",
+    # Writing a plugin
+    "hookimpl",
+    "cached",
+    "active_if",
+    "argument",
+    "Duration",
+    "parse_duration",
+    "format_duration",
+    "NoRoom",
+    "PERMIT",
+    "Permit",
+    "Session",
+    "Settings",
+    "Config",
+    # Writing an action
+    "Act",
+    "Heap",
+    "Statement",
+    "VictimPool",
+    # The model
+    "Task",
+    "Job",
+    "Queue",
+    "Node",
+    "StaticNode",
+    "Ledger",
+    "Nodes",
+    "Floats",
+    "Mask",
+    "Resources",
+    "Counts",
+    "Status",
+    "Phase",
+    "PodSpec",
+    "AffinityTerm",
+    "HostPort",
+    "NodeTerm",
+    "Requirement",
+    "Selector",
+    "SpreadConstraint",
+    "Taint",
+    "Toleration",
+]

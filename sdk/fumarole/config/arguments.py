@@ -5,7 +5,7 @@ from __future__ import annotations
 import typing
 from collections.abc import Callable, Mapping
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import attrs
 import cattrs
@@ -16,13 +16,12 @@ from fumarole.findings import Finding, did_you_mean
 from fumarole.model.resources import Resources
 from fumarole.model.units import Duration, parse_bool, parse_duration
 
-_Value = TypeVar("_Value")
 
 
 def argument(
     key: str | None = None,
     *,
-    default: _Value | attrs.NothingType = attrs.NOTHING,
+    default: Any = attrs.NOTHING,
     doc: str = "",
     validator: Callable[[Any, Any, Any], object] | None = None,
 ) -> Any:

@@ -140,9 +140,9 @@ class Act:
         cycle, fit = self._cycle, not task.spec.best_effort
         mask = None if within is None else self._mask(within)
         node = cycle.placer.best(task, mask, fit=fit)
-        if node is None or cycle.observers:
+        if node is None or cycle.node_watchers:
             survey = Survey(cycle.placer, task, mask, fit)
-            for observer in cycle.observers:
+            for observer in cycle.node_watchers:
                 observer.node_chosen(survey, node)
             if node is None:
                 sieve = survey.sieve()

@@ -78,6 +78,10 @@ class Cluster:
             self._table = NodeTable(self.nodes.values())
         return self._table
 
+    def jobless_tasks(self, group: str) -> list[Task]:
+        """The pods of a group that is missing or stranded."""
+        return list(self._jobless.get(group, ()))
+
     def start_cycle(self) -> dict[Job, None]:
         """Returns the jobs that changed or went since the last cycle began."""
         self.table.start_cycle()

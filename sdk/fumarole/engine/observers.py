@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from fumarole.engine.hooks import Hook
+from fumarole.engine.outcome import Outcome
 from fumarole.engine.placement.survey import Survey
 from fumarole.model.state import Node
 
@@ -13,8 +14,11 @@ _NODES_LOGGED = 10
 class Observer:
     """Override what is of interest. A cycle without observers pays nothing for them."""
 
-    def cycle_starts(self, number: int) -> None:
-        """Cycles are counted from 1."""
+    watches_nodes = False
+    """Whether `node_chosen` is called."""
+
+    def cycle_starts(self, number: int, outcome: Outcome) -> None:
+        """Cycles are counted from 1. The outcome fills as the cycle runs."""
 
     def action_starts(self, name: str) -> None: ...
 
@@ -28,6 +32,8 @@ class Observer:
 
 class ScoreLog(Observer):
     """Logs the scores of plugins whose `logLevel` asks for it."""
+
+    watches_nodes = True
 
     def __init__(self, logs: Mapping[str, Any]) -> None:
         self._logs = logs

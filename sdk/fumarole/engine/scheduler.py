@@ -32,10 +32,8 @@ class Scheduler:
     def run_cycle(self, cluster: Cluster, now: float) -> Outcome:
         """Raises PluginError if a plugin fails, and then cluster and memory are as they were."""
         self._cycles += 1
-        for observer in self._observers:
-            observer.cycle_starts(self._cycles)
         memory = deepcopy(self.memory)
-        outcome = Cycle(
+        cycle = Cycle(
             self.policy,
             cluster,
             now,
@@ -43,6 +41,9 @@ class Scheduler:
             observers=self._observers,
             caching=self._caching,
             refuses_claims=self._refuses_claims,
-        ).run()
+        )
+        for observer in self._observers:
+            observer.cycle_starts(self._cycles, cycle.outcome)
+        outcome = cycle.run()
         self.memory = memory
         return outcome

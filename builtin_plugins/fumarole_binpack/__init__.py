@@ -1,0 +1,68 @@
+from collections.abc import Iterator, Mapping
+from functools import cache
+from operator import attrgetter
+
+import attrs
+
+from fumarole import Finding, Floats, Ledger, Nodes, Resources, Settings, active_if, argument, cached, hookimpl
+from fumarole_shared.fill import Fill, Term
+
+_by_request = cached(by=attrgetter("request"), reads="resources")
+_switched_on = active_if(lambda self: self.args.weight)
+
+
+@attrs.frozen
+class Arguments:
+    weight: int = argument("binpack.weight", default=1, doc="Multiplies the score; 0 turns the plugin off")
+    cpu: int = argument("binpack.cpu", default=1, validator=attrs.validators.ge(0), doc="The weight of cpu")
+    memory: int = argument("binpack.memory", default=1, validator=attrs.validators.ge(0), doc="The weight of memory")
+    resources: str = argument("binpack.resources", default="", doc="Further resources to score, separated by commas")
+    resource_weights: Mapping[str, int] = argument(
+        "binpack.resources.*", default=attrs.Factory(dict), doc="The weight of a listed resource; 1 if not given"
+    )
+
+    @property
+    def weights(self) -> dict[str, int]:
+        listed = filter(None, map(str.strip, self.resources.split(",")))
+        further = {name: weight if (weight := self.resource_weights.get(name, 1)) >= 0 else 1 for name in listed}
+        return further | {"cpu": self.cpu, "memory": self.memory}
+
+
+class Binpack:
+    """Prefers the nodes that a task would leave fullest, so that others stay free for large pods."""
+
+    def __init__(self, args: Arguments) -> None:
+        self.args, weights = args, args.weights
+
+        @cache
+        def fill(request: Resources) -> Fill:
+            terms = (Term(name, request.raw[name], weights[name]) for name in request.present() if name in weights)
+            return Fill(sorted(terms), 100 * args.weight)
+
+        self._fill = fill
+
+    @staticmethod
+    @hookimpl
+    def check_config(args: Arguments, settings: Settings) -> Iterator[Finding]:
+        if args.weight < 0:
+            message = f"binpack.weight is {args.weight}, which spreads pods instead of packing them"
+            yield settings.finding("negative-weight", message, "Make it positive", key="binpack.weight")
+        for name, weight in args.resource_weights.items():
+            key = f"binpack.resources.{name}"
+            if name not in args.weights:
+                message = f"{key} is ignored, because binpack.resources does not list {name}"
+                yield settings.finding("unlisted-resource", message, f"Add {name} to binpack.resources", key=key)
+            elif weight < 0:
+                yield settings.finding("negative-weight", f"{key} is {weight}, which counts as 1", key=key)
+
+    @hookimpl
+    @_switched_on
+    @_by_request
+    def node_order_fn(self, shape: Resources, node: Ledger) -> float:
+        return self._fill(shape).of_node(node)
+
+    @hookimpl
+    @_switched_on
+    @_by_request
+    def batch_node_order_fn(self, shape: Resources, nodes: Nodes) -> Floats:
+        return self._fill(shape).of_nodes(nodes)

@@ -1,0 +1,21 @@
+from collections.abc import Sequence
+
+from fumarole import Task, hookimpl
+
+_CRITICAL_CLASSES = ("system-cluster-critical", "system-node-critical")
+
+
+class Conformance:
+    """Keeps Kubernetes' own pods from being evicted."""
+
+    @hookimpl
+    def preemptable(self, candidates: Sequence[Task]) -> list[Task]:
+        return [
+            victim
+            for victim in candidates
+            if victim.namespace != "kube-system" and victim.spec.priority_class not in _CRITICAL_CLASSES
+        ]
+
+    @hookimpl
+    def reclaimable(self, candidates: Sequence[Task]) -> list[Task]:
+        return self.preemptable(candidates)

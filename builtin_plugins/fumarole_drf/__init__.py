@@ -1,0 +1,73 @@
+from collections.abc import Iterator, Sequence
+from functools import cmp_to_key
+from typing import Any
+
+from fumarole import Config, Finding, Job, Queue, Resources, Session, Settings, Task, active_if, cached, hookimpl
+from fumarole_drf.hierarchy import Hierarchy, Standings
+
+_EQUAL_SHARES = 1e-6
+_hierarchical = active_if(lambda self: self.hierarchical)
+
+
+class Drf:
+    """Dominant resource fairness: serves first the job whose largest share of any resource is smallest."""
+
+    def __init__(self, session: Session, settings: Settings) -> None:
+        self._total = session.total
+        self.hierarchical = settings["enableHierarchy"]
+        self._tree = Hierarchy(session.queues if self.hierarchical else (), session.total)
+        self._standings: Standings | None = None
+
+    @staticmethod
+    @hookimpl
+    def check_config(settings: Settings, config: Config) -> Iterator[Finding]:
+        if settings["enableHierarchy"] and any(other.tier == settings.tier for other in config.entries("proportion")):
+            message = "Volcano refuses a configuration with hierarchical drf and proportion in one tier"
+            fix = "Remove proportion, or move it to another tier"
+            yield settings.finding("hierarchy-with-proportion", message, fix, key="enableHierarchy", severity="error")
+
+    @hookimpl
+    @cached(reads="own")
+    def job_order_fn(self, job: Job) -> float:
+        return job.allocated.share_of(self._total)
+
+    @hookimpl
+    def preemptable(self, task: Task, candidates: Sequence[Task]) -> Iterator[Task]:
+        assert task.job
+        claimant_share = (task.job.allocated + task.request).share_of(self._total)
+        held: dict[Job, Resources] = {}
+        for victim in candidates:
+            assert victim.job
+            # As in Volcano, a candidate that is spared still lowers its job's share for the next one.
+            held[victim.job] = held.get(victim.job, victim.job.allocated) - victim.request
+            if claimant_share - held[victim.job].share_of(self._total) <= _EQUAL_SHARES:
+                yield victim
+
+    @hookimpl
+    @_hierarchical
+    def queue_order_fn(self, queue: Queue) -> Any:
+        return cmp_to_key(self._compare)(queue)
+
+    @hookimpl
+    @_hierarchical
+    def reclaimable(self, task: Task, candidates: Sequence[Task]) -> Iterator[Task]:
+        assert task.job
+        for victim in candidates:
+            assert victim.job
+            after = {task.job: task.job.allocated + task.request, victim.job: victim.job.allocated - victim.request}
+            if self._tree.compare(self._tree.standings(after), task.job.queue, victim.job.queue) < 0:
+                yield victim
+
+    @hookimpl
+    @_hierarchical
+    def on_allocate(self) -> None:
+        self._standings = None
+
+    @hookimpl
+    @_hierarchical
+    def on_deallocate(self) -> None:
+        self._standings = None
+
+    def _compare(self, first: Queue, second: Queue) -> int:
+        self._standings = self._standings or self._tree.standings({})
+        return self._tree.compare(self._standings, first, second)

@@ -1,0 +1,141 @@
+from collections.abc import Iterator
+from functools import cached_property
+from operator import attrgetter
+
+import numpy as np
+
+from fumarole import (
+    Finding,
+    Floats,
+    Ledger,
+    Node,
+    Nodes,
+    NodeTerm,
+    Resources,
+    Session,
+    Settings,
+    Task,
+    Toleration,
+    active_if,
+    cached,
+    hookimpl,
+)
+from fumarole_nodeorder import neighbours, usage
+from fumarole_nodeorder.arguments import GUIDE_SCORERS, Arguments, guide_keys
+from fumarole_nodeorder.images import ImageLocality
+from fumarole_shared.node_rules import untolerated
+from fumarole_shared.population import Population
+
+Requests = tuple[Resources, Resources]
+
+
+def _requests(task: Task) -> Requests:
+    spec = task.spec.without_pod_level or task.spec
+    return spec.request, spec.nominal
+
+
+def _percent_of_best(raw: Floats) -> Floats:
+    return 100 * raw // raw.max() if raw.max() else raw
+
+
+_by_requests = cached(by=_requests, reads="resources")
+
+
+class NodeOrder:
+    """kube-scheduler's eight node scorers. Each gives 0 to 100, times its weight."""
+
+    kinds = ("v1/Namespace", "v1/Service", *neighbours.OWNER_KINDS)
+
+    def __init__(self, args: Arguments, session: Session, settings: Settings) -> None:
+        self.weights = weights = args.weights(settings.arguments)
+        self._least, self._most = weights["leastrequested"], weights["mostrequested"]
+        self._balanced = weights["balancedresource"]
+        self._nodes = session.nodes
+        self._all_have_cpu_and_memory = all(session.nodes.allocatable.raw[name].all() for name in ("cpu", "memory"))
+        self._population = Population(session)
+        self._spread = neighbours.TopologySpread(session, self._population)
+
+    @staticmethod
+    @hookimpl
+    def check_config(settings: Settings) -> Iterator[Finding]:
+        for scorer in GUIDE_SCORERS:
+            key = next((key for key in guide_keys(scorer) if key in settings.arguments), None)
+            if key and f"{scorer}.weight" in settings.arguments:
+                message = f"{scorer} is set both as {key} and as {scorer}.weight"
+                fix = f"Keep {scorer}.weight, the one that Volcano reads"
+                yield settings.finding("scorer-named-twice", message, fix, key=key, severity="error")
+
+    @hookimpl(specname="node_order_fn")
+    @_by_requests
+    def usage(self, shape: Requests, node: Ledger) -> float:
+        request, nominal = shape
+        least, most = usage.least_and_most(nominal, node)
+        return float(least * self._least + most * self._most + usage.balanced(request, node) * self._balanced)
+
+    @hookimpl(specname="batch_node_order_fn")
+    @_by_requests
+    def batch_usage(self, shape: Requests, nodes: Nodes) -> Floats:
+        if not self._all_have_cpu_and_memory:
+            return np.array([self.usage(shape, ledger) for ledger in nodes])  # type: ignore[arg-type]
+        request, nominal = shape
+        total = usage.batch_balanced(request, nodes) * self._balanced
+        if self._least:
+            total += usage.batch_least_or_most(nominal, nodes, least=True) * self._least
+        if self._most:
+            total += usage.batch_least_or_most(nominal, nodes, least=False) * self._most
+        return total
+
+    @cached_property
+    def _images(self) -> ImageLocality:
+        return ImageLocality(self._nodes)
+
+    @hookimpl(specname="batch_node_order_fn")
+    @active_if(lambda self: self.weights["imagelocality"])
+    @cached(by=attrgetter("spec.images"), reads="static")
+    def image_locality(self, shape: tuple[str, ...], nodes: Nodes) -> Floats | None:
+        scores = self._images.scores(shape, nodes)
+        return None if scores is None else scores * self.weights["imagelocality"]
+
+    def _most_preferred(self, raw: Floats) -> Floats:
+        return _percent_of_best(raw) * self.weights["nodeaffinity"]
+
+    @hookimpl(specname="batch_node_order_fn")
+    @active_if(lambda self: self.weights["nodeaffinity"])
+    @cached(by=attrgetter("spec.preferred_nodes"), reads="static", normalize=_most_preferred)
+    def node_affinity(self, shape: tuple[NodeTerm, ...], nodes: Nodes) -> Floats | None:
+        if not shape:
+            return None
+        return np.array([sum(term.weight for term in shape if term.matches(node.name, node.labels)) for node in nodes])
+
+    def _least_tainted(self, raw: Floats) -> Floats:
+        return (100 - _percent_of_best(raw)) * self.weights["tainttoleration"]
+
+    @hookimpl(specname="batch_node_order_fn")
+    @active_if(lambda self: self.weights["tainttoleration"])
+    @cached(by=attrgetter("spec.tolerations"), reads="static", normalize=_least_tainted)
+    def taint_toleration(self, shape: tuple[Toleration, ...], nodes: Nodes) -> Floats:
+        counts = np.zeros(len(nodes))
+        for at, node in enumerate(nodes):
+            if node.taints:
+                counts[at] = len(untolerated(node.taints, ("PreferNoSchedule",), shape))
+        return counts
+
+    @hookimpl(specname="batch_node_order_fn")
+    @active_if(lambda self: self.weights["podaffinity"])
+    def pod_affinity(self, task: Task, nodes: Nodes) -> Floats | None:
+        scores = neighbours.pod_affinity(self._population, task, nodes)
+        return None if scores is None else scores * self.weights["podaffinity"]
+
+    @hookimpl(specname="batch_node_order_fn")
+    @active_if(lambda self: self.weights["podtopologyspread"])
+    def topology_spread(self, task: Task, nodes: Nodes) -> Floats | None:
+        scores = self._spread.scores(task, nodes)
+        return None if scores is None else scores * self.weights["podtopologyspread"]
+
+    @hookimpl
+    def on_allocate(self, task: Task, node: Node) -> None:
+        self._population.add(task, node)
+
+    @hookimpl
+    def on_deallocate(self, task: Task, node: Node) -> None:
+        self._population.remove(task)

@@ -1,0 +1,85 @@
+"""The scorers that depend on pods on other nodes, and on which nodes are candidates."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from fumarole import Floats, Nodes, Selector, Session, SpreadConstraint, Task
+from fumarole_shared.population import Population, SelectorIndex
+from fumarole_shared.spread import SpreadCounts
+
+_HOST = "kubernetes.io/hostname"
+_DEFAULT_SKEWS = {_HOST: 3, "topology.kubernetes.io/zone": 5}
+OWNER_KINDS = ("apps/v1/ReplicaSet", "apps/v1/StatefulSet", "v1/ReplicationController")
+
+
+def pod_affinity(population: Population, task: Task, nodes: Nodes) -> Floats | None:
+    own = [term for term in population.terms_of(task) if term.weight] if task.spec.affinity else []
+    pulls = [(term, population.selected_by((term,), term.topology_key)) for term in own] + population.selecting(task)
+    weighted = [(-t.weight if t.anti else t.weight) * census.around(nodes) for t, census in pulls if t.weight]
+    if not weighted:
+        return None
+    raw: Floats = np.sum(weighted, axis=0)
+    span = raw.max() - raw.min()
+    return np.trunc(100 * ((raw - raw.min()) / span)) if span else np.zeros(len(raw))
+
+
+class TopologySpread:
+    def __init__(self, session: Session, population: Population) -> None:
+        self._session, self._counts = session, SpreadCounts(session, population)
+        self._has_services = bool(session.objects("Service"))
+
+    def scores(self, task: Task, nodes: Nodes) -> Floats | None:
+        if task.spec.spread:
+            constraints = [constraint for constraint in task.spec.spread if not constraint.hard]
+            required_keys = tuple(constraint.topology_key for constraint in constraints)
+        else:
+            constraints, required_keys = self._defaults(task) if task.owner or self._has_services else [], ()
+        if not constraints:
+            return None
+        scores, scored = np.zeros(len(nodes)), np.ones(len(nodes), dtype=bool)
+        for key in required_keys:
+            scored &= nodes.domains(key) >= 0
+        if scored.any():
+            raw = self._crowding(task, constraints, required_keys, nodes[scored])
+            scores[scored] = 100 * (raw.max() + raw.min() - raw) // raw.max() if raw.max() else 100
+        return scores
+
+    def _crowding(self, task: Task, constraints: list[SpreadConstraint], keys: tuple[str, ...], nodes: Nodes) -> Floats:
+        raw = np.zeros(len(nodes))
+        for constraint in constraints:
+            domains, is_host = nodes.domains(constraint.topology_key), constraint.topology_key == _HOST
+            size = len(nodes) if is_host else np.count_nonzero(np.bincount(domains + 1))
+            counts = self._counts.of(task, constraint, None if is_host else keys).around(nodes)
+            raw += np.where(domains >= 0, counts * math.log(size + 2) + (constraint.max_skew - 1), 0.0)
+        return np.floor(raw + 0.5)
+
+    def _defaults(self, task: Task) -> list[SpreadConstraint]:
+        """A pod without constraints is spread from the other pods of its Services and its controller."""
+        selector = self._owners.get((task.namespace, *task.owner), Selector()) if task.owner else Selector()
+        for namespace, service in self._services.near(task.labels):
+            if namespace == task.namespace and service.matches(task.labels):
+                selector &= service
+        if not selector.requirements:
+            return []
+        return [SpreadConstraint(selector, key, skew, hard=False) for key, skew in _DEFAULT_SKEWS.items()]
+
+    @cached_property
+    def _services(self) -> SelectorIndex[tuple[str, Selector]]:
+        index: SelectorIndex[tuple[str, Selector]] = SelectorIndex()
+        for service in self._session.objects("Service"):
+            if labels := (service.get("spec") or {}).get("selector"):
+                selector = Selector.of(labels)
+                index.add((service["metadata"].get("namespace") or "default", selector), [selector])
+        return index
+
+    @cached_property
+    def _owners(self) -> dict[tuple[str, ...], Selector]:
+        owners = {}
+        for kind in (declared.rpartition("/")[2] for declared in OWNER_KINDS):
+            read = Selector.of if kind == "ReplicationController" else Selector.parse
+            for owner in self._session.objects(kind):
+                metadata, selector = owner["metadata"], (owner.get("spec") or {}).get("selector") or {}
+                owners[metadata.get("namespace") or "default", kind, metadata["name"]] = read(selector)
+        return owners

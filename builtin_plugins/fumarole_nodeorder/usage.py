@@ -1,0 +1,65 @@
+"""The three scorers that look at how full a node is. Like kube-scheduler's, they round down at every step."""
+
+from math import floor, sqrt
+
+import numpy as np
+
+from fumarole import Floats, Ledger, Nodes, Resources
+
+_GPU = "nvidia.com/gpu"
+_BASIC = ("cpu", "memory")
+
+
+def least_and_most(nominal: Resources, node: Ledger) -> tuple[int, int]:
+    free = taken = count = 0
+    for name in _BASIC:
+        if room := node.allocatable.raw[name]:
+            used = min(node.nominal.raw[name] + nominal.raw[name], room)
+            free += floor((room - used) * 100 / room)
+            taken += floor(used * 100 / room)
+            count += 1
+    return (free // count, taken // count) if count else (0, 0)
+
+
+def balanced(request: Resources, node: Ledger) -> int:
+    asked, held, allocatable = request.raw, node.requested.raw, node.allocatable.raw
+    if not (asked["cpu"] or asked["memory"] or asked[_GPU]):
+        return 0
+    names = (*_BASIC, _GPU) if asked[_GPU] else _BASIC
+    match [min((held[name] + asked[name]) / room, 1.0) for name in names if (room := allocatable[name])]:
+        case [a, b]:
+            return int((1 - abs((a - b) / 2)) * 100)
+        case [a, b, c]:
+            mean = (a + b + c) / 3
+            a, b, c = a - mean, b - mean, c - mean
+            return int((1 - sqrt((a * a + b * b + c * c) / 3)) * 100)
+    return 100
+
+
+# The batch forms are for nodes that all have some cpu and memory.
+
+
+def batch_least_or_most(nominal: Resources, nodes: Nodes, *, least: bool) -> Floats:
+    allocatable, held = nodes.allocatable.raw, nodes.nominal.raw
+
+    def percent(name: str) -> Floats:
+        room = allocatable[name]
+        used = np.minimum(held[name] + nominal.raw[name], room)
+        return np.floor((room - used if least else used) * 100 / room)
+
+    return np.floor((percent("cpu") + percent("memory")) / 2)
+
+
+def batch_balanced(request: Resources, nodes: Nodes) -> Floats:
+    asked, held, allocatable = request.raw, nodes.requested.raw, nodes.allocatable.raw
+    if not (asked["cpu"] or asked["memory"] or asked[_GPU]):
+        return np.zeros(len(nodes))
+    a, b = (np.minimum((held[name] + asked[name]) / allocatable[name], 1.0) for name in _BASIC)
+    deviation = np.abs((a - b) / 2)
+    if asked[_GPU]:
+        gpus = allocatable[_GPU]
+        c = np.minimum((held[_GPU] + asked[_GPU]) / np.maximum(gpus, 1.0), 1.0)
+        mean = (a + b + c) / 3
+        a, b, c = a - mean, b - mean, c - mean
+        deviation = np.where(gpus, np.sqrt((a * a + b * b + c * c) / 3), deviation)
+    return np.floor((1 - deviation) * 100)

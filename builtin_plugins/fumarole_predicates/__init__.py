@@ -1,0 +1,120 @@
+from functools import cached_property
+from operator import attrgetter
+
+import numpy as np
+
+from fumarole import (
+    HostPort,
+    Ledger,
+    Mask,
+    Node,
+    Nodes,
+    NodeTerm,
+    NoRoom,
+    Selector,
+    Session,
+    Taint,
+    Task,
+    Toleration,
+    active_if,
+    cached,
+    hookimpl,
+)
+from fumarole_predicates import neighbours
+from fumarole_predicates.arguments import Arguments
+from fumarole_shared.node_rules import REPELLING, selects, untolerated
+from fumarole_shared.population import Population
+from fumarole_shared.spread import SpreadCounts
+
+_CORDON = (Taint("node.kubernetes.io/unschedulable"),)
+_FULL = NoRoom("the node runs as many pods as it may")
+_ANY_ADDRESS = "0.0.0.0"
+_for_any_task = cached(by=lambda task: None, reads="resources")
+_by_tolerations = cached(by=attrgetter("spec.tolerations"), reads="static")
+
+
+class Predicates:
+    """Kubernetes' rules for where a pod may run: cordons, selectors, taints, ports, pod affinity and spread."""
+
+    kinds = ("v1/Namespace",)
+
+    def __init__(self, args: Arguments, session: Session) -> None:
+        self.args, self._nodes = args, session.nodes
+        self._population = Population(session)
+        self._spread = SpreadCounts(session, self._population)
+
+    @cached_property
+    def _any_repels(self) -> bool:
+        return any(node.taints or node.unschedulable for node in self._nodes)
+
+    @hookimpl(specname="predicate_fn")
+    @_for_any_task
+    def pod_count(self, shape: None, node: Ledger) -> str | None:
+        return _FULL if node.requested.raw["pods"] >= node.allocatable.raw["pods"] else None
+
+    @hookimpl(specname="batch_predicate_fn")
+    @_for_any_task
+    def batch_pod_count(self, shape: None, nodes: Nodes) -> dict[str, Mask]:
+        return {_FULL: nodes.requested.raw["pods"] >= nodes.allocatable.raw["pods"]}
+
+    @hookimpl(specname="batch_predicate_fn")
+    @_by_tolerations
+    def cordon(self, shape: tuple[Toleration, ...], nodes: Nodes) -> dict[str, Mask] | None:
+        if not (self._any_repels and untolerated(_CORDON, REPELLING, shape)):
+            return None
+        return {"the node is cordoned": np.array([node.unschedulable for node in nodes], dtype=bool)}
+
+    @hookimpl(specname="batch_predicate_fn")
+    @active_if(lambda self: self.args.node_affinity)
+    @cached(by=attrgetter("spec.node_selector", "spec.required_nodes"), reads="static")
+    def node_affinity(self, shape: tuple[Selector, tuple[NodeTerm, ...] | None], nodes: Nodes) -> dict[str, Mask] | None:
+        selector, required = shape
+        if not selector.requirements and required is None:
+            return None
+        asked = [f"node selector {selector}"] if selector.requirements else []
+        if required is not None:
+            asked.append(f"node affinity {' or '.join(str(term.labels & term.fields) for term in required)}")
+        unmatched = np.array([not selects(selector, required, node) for node in nodes], dtype=bool)
+        return {f"{' with '.join(asked)} does not match": unmatched}
+
+    @hookimpl(specname="batch_predicate_fn")
+    @active_if(lambda self: self.args.taints)
+    @_by_tolerations
+    def taints(self, shape: tuple[Toleration, ...], nodes: Nodes) -> list[str | None] | None:
+        if not self._any_repels:
+            return None
+        repelling = (untolerated(node.taints, REPELLING, shape) for node in nodes)
+        return [f"taint {taints[0]} is not tolerated" if taints else None for taints in repelling]
+
+    @hookimpl(specname="batch_predicate_fn")
+    @active_if(lambda self: self.args.ports)
+    @cached(by=attrgetter("spec.host_ports"), reads="node")
+    def host_ports(self, shape: tuple[HostPort, ...], nodes: Nodes) -> list[str | None] | None:
+        return [_port_clash(shape, node) for node in nodes] if shape else None
+
+    @hookimpl(specname="batch_predicate_fn")
+    @active_if(lambda self: self.args.pod_affinity)
+    def pod_affinity(self, task: Task, nodes: Nodes) -> dict[str, Mask] | None:
+        return neighbours.pod_affinity(self._population, task, nodes) or None
+
+    @hookimpl(specname="batch_predicate_fn")
+    @active_if(lambda self: self.args.spread)
+    def topology_spread(self, task: Task, nodes: Nodes) -> dict[str, Mask] | None:
+        return neighbours.topology_spread(self._spread, task, nodes) if task.spec.spread else None
+
+    @hookimpl
+    def on_allocate(self, task: Task, node: Node) -> None:
+        self._population.add(task, node)
+
+    @hookimpl
+    def on_deallocate(self, task: Task, node: Node) -> None:
+        self._population.remove(task)
+
+
+def _port_clash(wanted: tuple[HostPort, ...], node: Node) -> str | None:
+    for taken in (port for task in node.tasks for port in task.spec.host_ports):
+        for port in wanted:
+            same_address = port.ip == taken.ip or _ANY_ADDRESS in (port.ip, taken.ip)
+            if same_address and (port.port, port.protocol) == (taken.port, taken.protocol):
+                return NoRoom(f"host port {port.port}/{port.protocol} is taken")
+    return None

@@ -1,0 +1,47 @@
+"""The checks that depend on pods on other nodes. Each maps its reasons, in Kubernetes' order, to the nodes refused."""
+
+import numpy as np
+
+from fumarole import Mask, Nodes, NoRoom, Task
+from fumarole_shared.population import Population
+from fumarole_shared.spread import SpreadCounts
+
+
+def pod_affinity(population: Population, task: Task, nodes: Nodes) -> dict[str, Mask]:
+    refused: dict[str, Mask] = {}
+    required = [term for term in population.terms_of(task) if not term.weight] if task.spec.affinity else []
+    if wanted := tuple(term for term in required if not term.anti):
+        censuses = [population.selected_by(wanted, term.topology_key) for term in wanted]
+        # The first of a group of pods that want each other has to go somewhere.
+        is_first = not any(censuses) and all(population.selects(term, task) for term in wanted)
+        for term, census in zip(wanted, censuses, strict=True):
+            unmet = nodes.domains(term.topology_key) < 0 if is_first else census.around(nodes) == 0
+            _add(refused, f"its pod affinity finds no pod with {term.selector} in the {term.topology_key}", unmet)
+    for term in required:
+        if term.anti:
+            taken = population.selected_by((term,), term.topology_key).around(nodes) > 0
+            _add(refused, NoRoom(f"its anti-affinity finds a pod with {term.selector} in the {term.topology_key}"), taken)
+    for term, carriers in population.selecting(task):
+        if term.anti and not term.weight:
+            reason = NoRoom(f"a pod in the {term.topology_key} has an anti-affinity against {term.selector}")
+            _add(refused, reason, carriers.around(nodes) > 0)
+    return refused
+
+
+def topology_spread(counts: SpreadCounts, task: Task, nodes: Nodes) -> dict[str, Mask]:
+    refused: dict[str, Mask] = {}
+    constraints = [constraint for constraint in task.spec.spread if constraint.hard]
+    keys = tuple(constraint.topology_key for constraint in constraints)
+    for constraint, key in zip(constraints, keys, strict=True):
+        census = counts.of(task, constraint, keys)
+        domains = census.in_eligible_domains()
+        floor = domains.min(initial=np.inf) if len(domains) >= constraint.min_domains else 0
+        itself = constraint.selector is not None and constraint.selector.matches(task.labels)
+        _add(refused, f"it spreads over {key}, and the node has no such label", nodes.domains(key) < 0)
+        skewed = census.around(nodes) > floor + constraint.max_skew - itself
+        _add(refused, NoRoom(f"its skew over {key} would pass {constraint.max_skew}"), skewed)
+    return refused
+
+
+def _add(refused: dict[str, Mask], reason: str, nodes: Mask) -> None:
+    refused[reason] = refused[reason] | nodes if reason in refused else nodes

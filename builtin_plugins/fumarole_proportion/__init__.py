@@ -1,0 +1,79 @@
+from collections.abc import Sequence
+
+from fumarole import PERMIT, Job, Permit, Queue, Resources, Session, Task, cached, hookimpl
+from fumarole_proportion.shares import divide
+from fumarole_shared.queue_accounts import cap_of, not_open, open_accounts, over_limit, total_guarantee
+
+
+def _requested(job: Job) -> Resources:
+    return sum((task.request for task in job.pending_tasks), job.allocated)
+
+
+class Proportion:
+    """Gives each queue a share of the cluster by its weight, and holds it to that share."""
+
+    def __init__(self, session: Session) -> None:
+        guaranteed = total_guarantee(session.queues)
+        self._accounts = open_accounts(session)
+        self._caps = {queue: cap_of(queue, session.total, guaranteed) for queue in session.queues if queue.jobs}
+        requests = session.sum_by_queue(_requested)
+        self._deserved = divide(session.total, self._caps, requests)
+        for queue, deserved in self._deserved.items():
+            session.report(queue, deserved=deserved, requested=requests[queue.name], cap=self._caps[queue])
+
+    @hookimpl(specname="queue_order_fn")
+    @cached(reads="own")
+    def higher_priority_first(self, queue: Queue) -> int:
+        return -queue.priority
+
+    @hookimpl(specname="queue_order_fn")
+    @cached(reads="own")
+    def lower_share_first(self, queue: Queue) -> float:
+        return queue.allocated.share_of(self._deserved[queue]) if queue.jobs else 0.0
+
+    @hookimpl
+    def job_enqueueable(self, job: Job) -> Permit | str:
+        queue, account = job.queue, self._accounts[job.queue_name]
+        refusal = not_open(queue)
+        if job.min_resources is not None and not refusal:
+            refusal = account.refusal(queue.name, job.min_resources, queue.allocated, self._caps[queue])
+        if refusal:
+            return refusal
+        # As in Volcano, the room stays reserved even if a later plugin rejects the job.
+        account.admit(job)
+        return PERMIT
+
+    @hookimpl
+    def overused(self, queue: Queue) -> str | None:
+        if self._deserved[queue].fits_in(queue.allocated):
+            return f"queue {queue.name} holds all that it deserves ({self._deserved[queue]})"
+        return None
+
+    @hookimpl
+    def allocatable(self, queue: Queue, task: Task) -> str | None:
+        return not_open(queue) or self._beyond_share(queue, task.request)
+
+    @hookimpl
+    def preemptive(self, queue: Queue, tasks: Sequence[Task]) -> str | None:
+        return not_open(queue) or self._beyond_share(queue, Resources.sum(task.request for task in tasks))
+
+    @hookimpl
+    def reclaimable(self, candidates: Sequence[Task]) -> list[Task]:
+        held: dict[Queue, Resources] = {}
+        victims = []
+        for victim in candidates:
+            assert victim.job
+            queue = victim.job.queue
+            if not held.setdefault(queue, queue.allocated).fits_in(self._deserved[queue]):
+                held[queue] -= victim.request
+                victims.append(victim)
+        return victims
+
+    def _beyond_share(self, queue: Queue, request: Resources) -> str | None:
+        deserved = self._deserved[queue]
+        if name := over_limit(queue.allocated, request, deserved):
+            return (
+                f"{name} {request.show(name)} asked + {queue.allocated.show(name)} held is more than "
+                f"the {deserved.show(name)} that queue {queue.name} deserves"
+            )
+        return None

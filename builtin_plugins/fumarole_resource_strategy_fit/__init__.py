@@ -1,0 +1,108 @@
+import json
+from collections.abc import Iterator
+from functools import cache
+from operator import attrgetter
+from typing import Any
+
+import attrs
+import numpy as np
+
+from fumarole import (
+    Finding,
+    Floats,
+    Ledger,
+    Nodes,
+    Resources,
+    Session,
+    Settings,
+    Task,
+    active_if,
+    cached,
+    hookimpl,
+)
+from fumarole_resource_strategy_fit.arguments import Arguments
+from fumarole_resource_strategy_fit.strategies import (
+    TYPE_ANNOTATION,
+    WEIGHT_ANNOTATION,
+    is_malformed,
+    read_overrides,
+    terms,
+)
+from fumarole_shared.fill import Fill
+
+Shape = tuple[Resources, str, str]
+
+
+def _shape(task: Task) -> Shape:
+    return task.request, task.annotations.get(TYPE_ANNOTATION, ""), task.annotations.get(WEIGHT_ANNOTATION, "")
+
+
+_by_strategy = cached(by=_shape, reads="resources")
+_scoring = active_if(lambda self: self.args.weight)
+
+
+@attrs.define
+class Memory:
+    logged: str = ""
+    """The configuration that was last logged, so that it is not logged in every cycle."""
+
+
+class ResourceStrategyFit:
+    """Packs some resources and spreads others, and can keep ordinary pods away from scarce ones."""
+
+    def __init__(self, args: Arguments, session: Session, memory: Memory, log: Any) -> None:
+        self.args, self._reserves = args, args.proportional.reserves
+        self._fill = cache(lambda shape: Fill(terms(*shape, args.strategies), 100 * args.weight))
+        resources = json.dumps({name: attrs.asdict(strategy) for name, strategy in args.strategies.items()})
+        configuration = f"{{resourceStrategyFitWeight: {args.weight}, resources: {resources}}}"
+        if memory.logged != configuration:
+            memory.logged = configuration
+            log.info(f"Initialize resource-strategy-fit plugin with configuration: {configuration}")
+        for task in (task for job in session.active_jobs for task in job.pending_tasks):
+            try:
+                read_overrides(*_shape(task)[1:])
+            except ValueError as error:
+                session.warn(f"pod {task.key}: {error}, so the global strategy holds")
+
+    @staticmethod
+    @hookimpl
+    def check_config(args: Arguments, settings: Settings) -> Iterator[Finding]:
+        for key in filter(is_malformed, args.resources):
+            fix = "A wildcard is one * at the end of a prefix, as in nvidia.com/*"
+            yield settings.finding("bad-wildcard", f"the resource {key!r} is ignored", fix, key="resources")
+
+    @hookimpl
+    @_scoring
+    @_by_strategy
+    def node_order_fn(self, shape: Shape, node: Ledger) -> float:
+        return self._fill(shape).of_node(node)
+
+    @hookimpl
+    @_scoring
+    @_by_strategy
+    def batch_node_order_fn(self, shape: Shape, nodes: Nodes) -> Floats:
+        return self._fill(shape).of_nodes(nodes)
+
+    @hookimpl(specname="batch_node_order_fn")
+    @active_if(lambda self: self.args.sra.enable and self.args.sra.weight and sum(self.args.sra.weights.values()))
+    @cached(by=lambda task: tuple(task.request.present()), reads="static")
+    def avoid_scarce_resources(self, shape: tuple[str, ...], nodes: Nodes) -> Floats:
+        weights, allocatable = self.args.sra.weights, nodes.allocatable.raw
+        scarce = np.sum([(allocatable[name] > 0) * weight for name, weight in weights.items()], axis=0)
+        has_all = np.all([allocatable[name] > 0 for name in shape], axis=0)
+        return np.where(has_all, (1 - scarce / sum(weights.values())) * (100 * self.args.sra.weight), 0.0)
+
+    @hookimpl(specname="predicate_fn")
+    @active_if(lambda self: self.args.proportional.enable)
+    @cached(by=attrgetter("request"), reads="resources")
+    def keep_room_for_scarce_resources(self, shape: Resources, node: Ledger) -> str | None:
+        if any(name in shape for name in self._reserves):
+            return None
+        idle, request = node.idle.raw, shape.raw
+        for name, (cores, gigabytes) in self._reserves.items():
+            units = node.idle[name]
+            if name in idle and idle["cpu"] - request["cpu"] < units * 1000 * cores:
+                return f"each idle {name} keeps {cores:g} cpu free"
+            if name in idle and idle["memory"] - request["memory"] < units * 1e9 * gigabytes:
+                return f"each idle {name} keeps {gigabytes:g}G of memory free"
+        return None

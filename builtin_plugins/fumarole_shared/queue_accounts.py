@@ -1,0 +1,93 @@
+"""What the quota plugins count for a queue, and the tests that they make with it."""
+
+from collections.abc import Iterable
+
+import attrs
+
+from fumarole import Job, Phase, Queue, Resources, Session, Status
+
+NOTHING = Resources()
+_QUEUE_GATE = ("scheduling.volcano.sh/queue-allocation-gate",)
+
+
+def without_gated(amount: Resources, job: Job) -> Resources:
+    """Pods that wait for someone to lift a gate reserve nothing."""
+    gated = [task.request for task in job.tasks if task.spec.gates and task.spec.gates != _QUEUE_GATE]
+    return amount.beyond(Resources.sum(gated)) if gated else amount
+
+
+def still_reserved(job: Job) -> Resources | None:
+    """The part of an admitted job's minimum that it does not hold yet."""
+    if job.min_resources is None or job.phase not in (Phase.INQUEUE, Phase.RUNNING):
+        return None
+    missing = job.min_resources.beyond(job.allocated)
+    if not missing:
+        return None
+    holding = job.counts.ready - sum(task.status is Status.SUCCEEDED for task in job.tasks)
+    return without_gated(missing, job) if job.phase is Phase.INQUEUE or holding >= job.min_member else None
+
+
+def _elastic(job: Job) -> Resources | None:
+    if not job.counts.ready:
+        return None
+    return job.allocated.beyond(job.min_resources) if job.min_resources else job.allocated
+
+
+@attrs.define(eq=False)
+class Account:
+    """A queue's standing at enqueue."""
+
+    inqueue: Resources
+    """Reserved for admitted jobs."""
+    elastic: Resources
+    """Held by jobs beyond their minimum, and so not counted against newcomers."""
+
+    def refusal(self, name: str, minimum: Resources, allocated: Resources, cap: Resources) -> str | None:
+        """Why a job that needs `minimum` would take the queue over its cap."""
+        held, inqueue, elastic, most = allocated.raw, self.inqueue.raw, self.elastic.raw, cap.raw
+        for resource, amount in minimum.raw.items():
+            total = amount + held[resource] + inqueue[resource] - elastic[resource]
+            if amount > 0 and total > most[resource] and resource != "pods":
+                terms = (("+", allocated, "held"), ("+", self.inqueue, "admitted"), ("-", self.elastic, "elastic"))
+                others = "".join(f" {sign} {part.show(resource)} {what}" for sign, part, what in terms if part[resource])
+                return (
+                    f"{resource} {minimum.show(resource)} needed{others} is more than "
+                    f"the {cap.show(resource)} that queue {name} can have"
+                )
+        return None
+
+    def admit(self, job: Job) -> None:
+        self.inqueue += without_gated(job.min_resources or NOTHING, job)
+
+
+def open_accounts(session: Session) -> dict[str, Account]:
+    inqueue, elastic = session.sum_by_queue(still_reserved), session.sum_by_queue(_elastic)
+    return {queue.name: Account(inqueue[queue.name], elastic[queue.name]) for queue in session.queues}
+
+
+def limits(capability: Resources) -> Resources:
+    """The dimensions that a capability limits: 0 forbids a resource, except for cpu and memory, where it means none."""
+    return Resources.from_raw({n: most for n, most in capability.raw.items() if most > 0 or n not in ("cpu", "memory")})
+
+
+def cap_of(queue: Queue, whole: Resources, guaranteed: Resources) -> Resources:
+    """The most that a queue can have of `whole`, of which `guaranteed` is promised to it and its siblings."""
+    spare = Resources.from_raw({name: max(0.0, amount - guaranteed.raw[name]) for name, amount in whole.raw.items()})
+    return (spare + queue.guarantee).at_most(limits(queue.capability))
+
+
+def total_guarantee(queues: Iterable[Queue]) -> Resources:
+    return Resources.sum(queue.guarantee for queue in queues)
+
+
+def over_limit(allocated: Resources, request: Resources, limit: Resources) -> str | None:
+    """The first requested resource, `pods` aside, of which the two together pass `limit`. There is no tolerance."""
+    held, most = allocated.raw, limit.raw
+    for name, amount in request.raw.items():
+        if held[name] + amount > most[name] and amount > 0 and name != "pods":
+            return name
+    return None
+
+
+def not_open(queue: Queue) -> str | None:
+    return None if queue.state == "Open" else f"queue {queue.name} is {queue.state}"

@@ -1,0 +1,3 @@
+from fumarole.cli import main
+
+main(prog_name="fumarole")

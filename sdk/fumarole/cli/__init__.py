@@ -1,0 +1,44 @@
+"""The `fumarole` command. Each module in `commands` holds one subcommand, which only parses and prints."""
+
+import importlib
+import pkgutil
+from typing import Any
+
+import click
+
+from fumarole.cli import commands
+from fumarole.cli.output import complain
+from fumarole.errors import PluginError
+from fumarole.findings import InputError, did_you_mean
+
+BAD_INPUT, PLUGIN_FAILED = 2, 3
+
+
+class _Commands(click.Group):
+    """Imports only the command that is run."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in self.list_commands(ctx):
+            ctx.fail(f"No such command {cmd_name!r}. {did_you_mean(cmd_name, self.list_commands(ctx))}")
+        command: click.Command = getattr(importlib.import_module(f"{commands.__name__}.{cmd_name}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            for finding in error.findings:
+                complain("error", finding)
+            ctx.exit(BAD_INPUT)
+        except PluginError as error:
+            complain("error", f"{error}\n{error.frames()}".rstrip())
+            ctx.exit(PLUGIN_FAILED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="fumarole", message="%(package)s %(version)s")
+def main() -> None:
+    """Volcano's scheduling decisions, made and explained in Python."""

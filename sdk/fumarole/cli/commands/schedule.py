@@ -1,0 +1,49 @@
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Unpack
+
+import click
+
+from fumarole.cli import options
+from fumarole.cli.output import show, warn
+from fumarole.cli.progress import spinner
+from fumarole.offline.run import play
+from fumarole.offline.scenario import Options, load_scenario
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+
+@click.command()
+@options.config
+@options.filenames
+@options.scenario_options
+@options.cycles
+@options.output
+@click.option("--all", "everything", is_flag=True, help="Show every row of every table.")
+@click.option("--fail-on-pending", is_flag=True, help="Exit with status 1 if any pod waits.")
+def schedule(
+    config: str | None,
+    filenames: Sequence[str],
+    cycles: int | None,
+    output: str,
+    everything: bool,
+    fail_on_pending: bool,
+    **inputs: Unpack[Options],
+) -> None:
+    """Decide where pending pods go."""
+    if not filenames and not inputs.get("nodes"):
+        raise click.UsageError("There is nothing to schedule. Give manifests with -f.")
+    with spinner() as progress:
+        result = play(load_scenario(filenames, config, **inputs), cycles=cycles, observers=[progress]).result()
+
+    def tables() -> Iterable[RenderableType]:
+        from fumarole.report.schedule_tables import schedule_tables
+
+        return schedule_tables(result, everything=everything)
+
+    warn(result.warnings)
+    show(output, result.to_dict, tables)
+    if fail_on_pending and (result.pending or result.pipelined):
+        raise SystemExit(1)

@@ -1,0 +1,73 @@
+"""The options that several commands share. `scenario_options` are passed on to the Python API as they are."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any, TypeVar
+
+import click
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+
+def _time(context: click.Context, parameter: click.Parameter, value: str | None) -> datetime | None:
+    try:
+        return None if value is None else datetime.fromisoformat(value)
+    except ValueError:
+        raise click.BadParameter(f"{value!r} is not a time such as 2026-03-01T12:00:00Z") from None
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+    def apply(command: _Command) -> _Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+config = click.option(
+    "-c",
+    "--config",
+    metavar="FILE",
+    help="Scheduler configuration, or preset:default, preset:helm or preset:cce. "
+    "Default: one among the manifests, else Volcano's built-in one.",
+)
+filenames = click.option(
+    "-f", "--filename", "filenames", multiple=True, metavar="PATH", help="Manifests: a file, a folder or -. Repeatable."
+)
+cycles = click.option(
+    "--cycles", type=click.IntRange(min=1), metavar="N", help="Run at most N cycles. Default: until nothing changes."
+)
+output = click.option(
+    "-o", "--output", type=click.Choice(["table", "json", "yaml"]), default="table", help="Default: table."
+)
+plugins = click.option(
+    "--plugin", "plugins", multiple=True, metavar="FILE.py", help="Load a plugin under the file's stem. Repeatable."
+)
+policy_options = together(
+    plugins,
+    click.option("--skip-unknown-plugins", is_flag=True, help="Go on without plugins that are not installed."),
+    click.option("--strict", is_flag=True, help="Treat warnings about the input as errors."),
+)
+scenario_options = together(
+    click.option(
+        "--nodes", multiple=True, metavar="SPEC", help="Add made-up nodes: 3:cpu=8,memory=32Gi,nvidia.com/gpu=4."
+    ),
+    click.option(
+        "--now", callback=_time, metavar="TIME", help="The clock that plugins see. Default: a dump's time, else now."
+    ),
+    click.option(
+        "--default-min-available",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="minAvailable for a Volcano Job that sets none.",
+    ),
+    click.option(
+        "--scheduler-name",
+        "scheduler_names",
+        multiple=True,
+        metavar="NAME",
+        help="Whose pods to schedule. Repeatable. Default: volcano and fumarole.",
+    ),
+    policy_options,
+)

@@ -1,0 +1,58 @@
+"""A spinner for runs that take a while."""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from fumarole.engine.observers import Observer
+from fumarole.engine.outcome import Outcome
+from fumarole.report.text import inert, plural
+
+_QUIET_SECONDS = 1.0
+
+
+class Progress(Observer):
+    """It only notes where the run is. The spinner's thread does the looking, so the run pays nothing."""
+
+    def __init__(self) -> None:
+        self._outcomes: list[Outcome] = []
+        self._action = ""
+
+    def cycle_starts(self, number: int, outcome: Outcome) -> None:
+        self._outcomes[number - 1 :] = [outcome]
+
+    def action_starts(self, name: str) -> None:
+        self._action = name
+
+    def __str__(self) -> str:
+        if not self._outcomes:
+            return "reading the input"
+        bound = sum(len(outcome.binds) for outcome in self._outcomes)
+        return f"cycle {len(self._outcomes)}, {inert(self._action)}: {plural(bound, 'pod')} bound"
+
+
+@contextmanager
+def spinner() -> Iterator[Progress]:
+    """Shown only on a terminal, and only after a second."""
+    progress, done = Progress(), threading.Event()
+
+    def spin() -> None:
+        if done.wait(_QUIET_SECONDS):
+            return
+        from rich.console import Console
+        from rich.text import Text
+
+        with Console(stderr=True).status(Text(str(progress))) as status:
+            while not done.wait(0.2):
+                status.update(Text(str(progress)))
+
+    thread = threading.Thread(target=spin, daemon=True)
+    if sys.stderr.isatty():
+        thread.start()
+    try:
+        yield progress
+    finally:
+        done.set()
+        if thread.is_alive():
+            thread.join()

@@ -1,0 +1,23 @@
+"""What Kubernetes and the controllers do between two cycles, for drivers that stand in for them."""
+
+from fumarole.engine.cluster import Cluster
+from fumarole.model.snapshot import Dependency, Phase, Status
+from fumarole.model.state import Job, Task
+
+
+def create_planned_pods(cluster: Cluster, job: Job) -> list[Task]:
+    """Create the pods of an admitted job, except those that wait for another role to run."""
+    if not job.planned or job.phase is Phase.PENDING:
+        return []
+    held_back = {role for role, dependency in job.depends_on.items() if not _is_met(job, dependency)}
+    due = [pod for pod in job.planned if pod.role not in held_back]
+    job.planned = tuple(pod for pod in job.planned if pod.role in held_back)
+    return [cluster.put_pod(pod) for pod in due]
+
+
+def _is_met(job: Job, dependency: Dependency) -> bool:
+    def runs(role: str) -> bool:
+        running = sum(task.role == role and task.status in (Status.RUNNING, Status.SUCCEEDED) for task in job.tasks)
+        return running >= job.min_task_member.get(role, 1)
+
+    return sum(map(runs, dependency.roles)) >= dependency.needs

@@ -1,0 +1,1 @@
+"""Schedules a cluster that is described in files."""

@@ -1,0 +1,126 @@
+"""What `schedule` decided."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from fumarole.model.resources import Resources
+
+
+@attrs.frozen
+class Binding:
+    pod: str
+    node: str
+    job: str
+    queue: str
+    cycle: int
+
+
+@attrs.frozen
+class Reservation:
+    pod: str
+    node: str
+    job: str
+
+
+@attrs.frozen
+class Eviction:
+    pod: str
+    node: str
+    job: str
+    action: str
+    claimant: str | None
+    """The pod that it made room for: `for` in JSON."""
+    cycle: int
+
+
+@attrs.frozen
+class Waiting:
+    pod: str
+    job: str | None
+    reason: str
+
+
+@attrs.frozen
+class JobSummary:
+    job: str
+    queue: str
+    phase: str
+    min_available: int
+    pods: int
+    running: int
+    """Its pods that hold a node at the end, newly bound ones included."""
+
+
+@attrs.frozen
+class QueueSummary:
+    queue: str
+    allocated: Resources
+    deserved: Resources | None
+    """What a queue plugin reported in the last cycle."""
+    jobs: int
+
+
+@attrs.frozen
+class NodeSummary:
+    node: str
+    allocatable: Resources
+    used: Resources
+    """Without victims and terminating pods."""
+
+
+@attrs.frozen(repr=False)
+class Result:
+    """Pods and jobs are named `namespace/name`. A pod is in at most one of `bindings`, `pipelined` and `pending`."""
+
+    bindings: Sequence[Binding]
+    pipelined: Sequence[Reservation]
+    evictions: Sequence[Eviction]
+    pending: Sequence[Waiting]
+    jobs: Sequence[JobSummary]
+    queues: Sequence[QueueSummary]
+    nodes: Sequence[NodeSummary]
+    warnings: Sequence[str]
+    cycles: int
+    seconds: Mapping[str, float] = attrs.field(eq=False)
+
+    @property
+    def placements(self) -> dict[str, str]:
+        """The node of each pod that was bound."""
+        return {binding.pod: binding.node for binding in self.bindings}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The data of `fumarole schedule -o json`."""
+        return {
+            "bindings": _rows(self.bindings),
+            "pipelined": _rows(self.pipelined),
+            "evictions": [{"for" if key == "claimant" else key: row[key] for key in row} for row in _rows(self.evictions)],
+            "pending": _rows(self.pending),
+            "jobs": _rows(self.jobs),
+            "queues": _rows(self.queues),
+            "nodes": _rows(self.nodes),
+            "warnings": list(self.warnings),
+            "cycles": self.cycles,
+            "seconds": dict(self.seconds),
+        }
+
+    def __repr__(self) -> str:
+        counts = {"bound": self.bindings, "pipelined": self.pipelined, "evicted": self.evictions, "pending": self.pending}
+        return f"<Result: {', '.join(f'{len(pods)} {state}' for state, pods in counts.items())}>"
+
+
+def _rows(records: Sequence[Any]) -> list[dict[str, Any]]:
+    names = [field.name for field in attrs.fields(type(records[0]))] if records else []
+    written: dict[int, dict[str, str]] = {}
+
+    def plain(amounts: Resources) -> dict[str, str]:
+        # Thousands of nodes share a few amounts, and formatting is the slow part.
+        if id(amounts) not in written:
+            written[id(amounts)] = amounts.quantities()
+        return dict(written[id(amounts)])
+
+    return [
+        {name: plain(value) if type(value) is Resources else value for name in names if (value := getattr(record, name)) is not None}
+        for record in records
+    ]

@@ -1,0 +1,96 @@
+"""Reads all that a command is given: a configuration, plugins and manifests."""
+
+import gc
+import os
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import TypedDict, Unpack
+
+import attrs
+
+from fumarole import manifests
+from fumarole.config.sources import Source, load_config, read_source
+from fumarole.documents import Located
+from fumarole.engine.loading.catalog import Catalog, Extras
+from fumarole.engine.loading.policy import Policy, resolve
+from fumarole.findings import Finding, InputError
+from fumarole.model.snapshot import Snapshot
+
+Sources = Source | Iterable[Source]
+SCHEDULER_NAMES = ("volcano", "fumarole")
+
+
+class Options(TypedDict, total=False):
+    """Each is the command-line option of the same name."""
+
+    nodes: str | Sequence[str]
+    now: datetime | float | None
+    default_min_available: int | None
+    scheduler_names: Sequence[str]
+    plugins: Extras
+    skip_unknown_plugins: bool
+    strict: bool
+
+
+@attrs.frozen
+class Scenario:
+    policy: Policy
+    snapshot: Snapshot
+    findings: tuple[Finding, ...]
+    """About both the configuration and the manifests."""
+    load_seconds: float = 0.0
+
+
+def load_scenario(sources: Sources, config: Source | None, **options: Unpack[Options]) -> Scenario:
+    """Raises InputError for any error, and under `strict` for any warning."""
+    started = time.perf_counter()
+    with collector_paused():
+        documents = read_sources(sources)
+        policy = load_policy(config, documents, **options)
+        policy.refuse_errors()
+        snapshot, findings = load_snapshot(documents, policy.kinds, **options)
+    scenario = Scenario(policy, snapshot, (*policy.findings, *findings), time.perf_counter() - started)
+    if scenario.findings and options.get("strict"):
+        raise InputError(*scenario.findings)
+    return scenario
+
+
+def read_sources(sources: Sources) -> list[Located]:
+    several = [sources] if isinstance(sources, str | os.PathLike | Mapping) else sources
+    return [document for source in several for document in read_source(source, "<manifests>")]
+
+
+def load_policy(config: Source | None, documents: Sequence[Located], **options: Unpack[Options]) -> Policy:
+    if unknown := options.keys() - Options.__optional_keys__:
+        raise TypeError(f"unknown option {min(unknown)!r}; there are {', '.join(Options.__annotations__)}")
+    catalog = Catalog(options.get("plugins", ()))
+    skip = options.get("skip_unknown_plugins", False)
+    return resolve(load_config(config, documents), catalog, skip_unknown_plugins=skip)
+
+
+def load_snapshot(
+    documents: Sequence[Located], kinds: Iterable[str], **options: Unpack[Options]
+) -> tuple[Snapshot, list[Finding]]:
+    nodes, now = options.get("nodes", ()), options.get("now")
+    return manifests.load(
+        documents,
+        nodes=[nodes] if isinstance(nodes, str) else nodes,
+        scheduler_names=options.get("scheduler_names") or SCHEDULER_NAMES,
+        default_min_available=options.get("default_min_available"),
+        now=now.replace(tzinfo=now.tzinfo or UTC).timestamp() if isinstance(now, datetime) else now,
+        kinds={kind.rpartition("/")[2] for kind in kinds},
+    )
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Building a large cluster makes millions of objects and frees none, so collecting would only double the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

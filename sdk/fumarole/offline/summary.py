@@ -1,0 +1,106 @@
+"""Turns a finished run into a Result."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING
+
+from fumarole.engine.cluster import Cluster
+from fumarole.engine.outcome import Outcome
+from fumarole.engine.reasons import Reasons
+from fumarole.model.resources import Resources
+from fumarole.model.snapshot import Status
+from fumarole.model.state import Ledger
+from fumarole.offline.result import (
+    Binding,
+    Eviction,
+    JobSummary,
+    NodeSummary,
+    QueueSummary,
+    Reservation,
+    Result,
+    Waiting,
+)
+
+if TYPE_CHECKING:
+    from fumarole.offline.run import Run
+
+_MOST_PLUGIN_WARNINGS = 20
+
+
+def summarize(run: Run) -> Result:
+    cluster, last = run.cluster, run.outcomes[-1]
+    cycles = list(enumerate(run.outcomes, 1))
+    bindings = [
+        Binding(made.task.key, made.node.name, job.key, job.queue_name, cycle)
+        for cycle, outcome in cycles
+        for made in outcome.binds
+        if (job := made.task.job)
+    ]
+    evictions = [
+        Eviction(made.task.key, made.node.name, made.task.group or "", made.action, claimant and claimant.key, cycle)
+        for cycle, outcome in cycles
+        for made in outcome.evictions
+        for claimant in [made.claimant]
+    ]
+    staying = cache(_staying)
+    return Result(
+        bindings=bindings,
+        pipelined=[Reservation(task.key, node.name, task.group or "") for task, node in last.pipelined.items()],
+        evictions=evictions,
+        pending=list(_waiting(cluster, last)),
+        jobs=list(_jobs(cluster)),
+        queues=[
+            QueueSummary(name, queue.allocated, last.reports.get(name, {}).get("deserved"), len(queue.jobs))
+            for name, queue in sorted(cluster.queues.items())
+        ],
+        nodes=[NodeSummary(node.name, node.allocatable, staying(node.ledger)) for node in cluster.table.nodes],
+        warnings=list(_warnings(run, bindings, evictions)),
+        cycles=len(cycles),
+        seconds={"load": run.scenario.load_seconds, "schedule": run.seconds},
+    )
+
+
+def _staying(ledger: Ledger) -> Resources:
+    return ledger.used.beyond(ledger.releasing)
+
+
+def _waiting(cluster: Cluster, last: Outcome) -> Iterator[Waiting]:
+    reasons = Reasons(cluster, last)
+    for task in cluster.tasks.values():
+        if task.status is Status.PENDING and task not in last.pipelined:
+            yield Waiting(task.key, task.group, reasons.of_task(task))
+    for group in (*cluster.jobs.values(), *cluster.stranded.values()):
+        for pod in group.planned:
+            yield Waiting(pod.key, group.key, reasons.of_planned(pod))
+
+
+def _jobs(cluster: Cluster) -> Iterator[JobSummary]:
+    for job in cluster.jobs.values():
+        running = sum(task.status in (Status.BOUND, Status.RUNNING) for task in job.tasks)
+        pods = len(job.tasks) + len(job.planned)
+        yield JobSummary(job.key, job.queue_name, job.phase.value, job.min_member, pods, running)
+    for group in cluster.stranded.values():
+        members = cluster.jobless_tasks(group.key)
+        running = sum(task.node is not None for task in members)
+        pods = len(members) + len(group.planned)
+        yield JobSummary(group.key, group.queue_name, group.phase.value, group.min_member, pods, running)
+
+
+def _warnings(run: Run, bindings: list[Binding], evictions: list[Eviction]) -> Iterator[str]:
+    yield from map(str, run.scenario.findings)
+    from_plugins = list(dict.fromkeys(warning for outcome in run.outcomes for warning in outcome.warnings))
+    yield from from_plugins[:_MOST_PLUGIN_WARNINGS]
+    if len(from_plugins) > _MOST_PLUGIN_WARNINGS:
+        yield f"plugins gave {len(from_plugins) - _MOST_PLUGIN_WARNINGS} more warnings"
+    bound = {binding.pod for binding in bindings} if evictions else set()
+    if again := [eviction for eviction in evictions if eviction.pod in bound]:
+        others = f", and so were {len(again) - 1} more" if len(again) > 1 else ""
+        yield (
+            f"possible eviction loop: {again[0].pod} was bound and then evicted by {again[0].action}{others}. "
+            "Evicted pods are not recreated here; on a real cluster this may repeat"
+        )
+    if run.loops:
+        jobs = ", ".join(job.key for job in run.outcomes[-1].phases[:3])
+        yield f"stopped after {len(run.outcomes)} cycles, because the phase of {jobs} goes round in a loop"

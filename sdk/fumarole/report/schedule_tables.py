@@ -1,0 +1,143 @@
+"""A Result as tables that can be read at a glance, however large the cluster."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from fumarole.model.resources import Resources
+from fumarole.offline.result import JobSummary, Result
+from fumarole.report.terminal import table, text
+from fumarole.report.text import plural
+
+_Row = TypeVar("_Row")
+_MOST_ROWS = 12
+_MOST_RESOURCES = 4
+
+
+def schedule_tables(result: Result, *, everything: bool = False) -> Iterator[RenderableType]:
+    yield _headline(result)
+    sections = _Sections(result, everything)
+    for section in (sections.jobs(), sections.queues(), sections.nodes(), sections.evictions(), sections.waiting()):
+        if parts := list(section):
+            yield ""
+            yield from parts
+
+
+def _headline(result: Result) -> Text:
+    counts = (
+        (result.evictions, "evicted", "red"),
+        (result.pipelined, "pipelined", "cyan"),
+        (result.pending, "waiting", "yellow"),
+    )
+    parts = [Text(f"{plural(len(result.bindings), 'pod')} bound", "bold green")]
+    parts += [Text(f"{len(pods):,} {state}", f"bold {colour}") for pods, state, colour in counts if pods]
+    return Text(", ").join(parts) + Text(f" in {plural(result.cycles, 'cycle')}")
+
+
+class _Sections:
+    def __init__(self, result: Result, everything: bool) -> None:
+        self._result, self._everything = result, everything
+        self._total = Resources.sum(node.allocatable for node in result.nodes)
+        self._used = Resources.sum(node.used for node in result.nodes)
+        asked = (self._used + Resources.sum(queue.deserved for queue in result.queues if queue.deserved)).present()
+        known = {*asked, *(name for name in self._total.present() if "gpu" in name)} - {"cpu", "memory"}
+        self._resources = ["cpu", "memory", *sorted(known, key=lambda name: ("/" not in name, name))]
+        if not everything:
+            del self._resources[_MOST_RESOURCES:]
+
+    def jobs(self) -> Iterator[RenderableType]:
+        result = self._result
+        nodes: dict[str, Counter[str]] = defaultdict(Counter)
+        for binding in result.bindings:
+            nodes[binding.job][binding.node] += 1
+        waiting = Counter(pod.job for pod in (*result.pending, *result.pipelined))
+
+        def row(job: JobSummary) -> Sequence[object]:
+            placed = [f"{node} ({count})" if count > 1 else node for node, count in sorted(nodes[job.job].items())]
+            waits = Text(str(waiting[job.job] or ""), "yellow")
+            return job.job, job.queue, job.phase, job.min_available, job.running, waits, self._some(placed)
+
+        jobs = sorted(result.jobs, key=lambda job: (not waiting[job.job], job.job not in nodes))
+        headers = ("Job", "Queue", "Phase", "Min", "Running", "Waiting", "Bound to")
+        if jobs:
+            yield table(headers, map(row, self._first(jobs)), numbers=headers[3:6])
+            yield from self._rest(jobs, "job")
+
+    def queues(self) -> Iterator[RenderableType]:
+        queues = [queue for queue in self._result.queues if queue.jobs or queue.deserved]
+        rows = (
+            (queue.queue, *(_amount(name, queue.allocated, queue.deserved) for name in self._resources))
+            for queue in self._first(queues)
+        )
+        title = "Queue (allocated / deserved)" if any(queue.deserved for queue in queues) else "Queue (allocated)"
+        if queues:
+            yield table((title, *self._resources), rows, numbers=self._resources)
+            yield from self._rest(queues, "queue")
+
+    def nodes(self) -> Iterator[RenderableType]:
+        nodes, resources = self._result.nodes, [*self._resources, "pods"]
+        listed = nodes if self._everything or len(nodes) <= _MOST_ROWS else []
+        rows = [(node.node, node.used, node.allocatable) for node in listed]
+        if len(nodes) > 1:
+            busy = sum(bool(node.used) for node in nodes)
+            rows.append((f"all {len(nodes):,}, {busy:,} in use", self._used, self._total))
+        cells = ((name, *(_use(resource, used, whole) for resource in resources)) for name, used, whole in rows)
+        yield table(("Node (used / allocatable)", *resources), cells, numbers=resources) if nodes else _NO_NODES
+
+    def evictions(self) -> Iterator[RenderableType]:
+        evictions, pipelined = self._result.evictions, self._result.pipelined
+        if evictions:
+            rows = ((one.pod, one.node, one.action, one.claimant or "") for one in self._first(evictions))
+            yield table(("Evicted", "From", "By", "For"), rows)
+            yield from self._rest(evictions, "eviction")
+        if pipelined:
+            yield from [""] if evictions else []
+            yield table(("Pipelined", "Waits for room on"), ((one.pod, one.node) for one in self._first(pipelined)))
+            yield from self._rest(pipelined, "pod")
+
+    def waiting(self) -> Iterator[RenderableType]:
+        """One row for each job; for many jobs, one for each kind of cause, shown with its first job's numbers."""
+        by_job: dict[str, list[str]] = defaultdict(list)
+        for pod in self._result.pending:
+            by_job[pod.job or pod.pod].append(pod.reason)
+        is_long = len(by_job) > _MOST_ROWS and not self._everything
+        alike: dict[str, list[str]] = defaultdict(list)
+        for job, reasons in by_job.items():
+            alike[re.sub(r"\S*\d\S*", "", reasons[0]) if is_long else job].append(job)
+        groups = sorted(alike.values(), key=len, reverse=True)
+
+        def row(jobs: list[str]) -> Sequence[object]:
+            name = jobs[0] if len(jobs) == 1 else f"{jobs[0]}\nand {len(jobs) - 1:,} like it"
+            # A pod's own refusal is the shortest; its siblings' reasons quote it.
+            return name, sum(len(by_job[job]) for job in jobs), min(by_job[jobs[0]], key=len)
+
+        if groups:
+            yield table(("Waiting", "Pods", "Why"), map(row, self._first(groups)), numbers=["Pods"])
+            yield from self._rest(groups, "cause")
+
+    def _first(self, rows: Sequence[_Row]) -> Sequence[_Row]:
+        return rows if self._everything else rows[:_MOST_ROWS]
+
+    def _rest(self, rows: Sequence[object], noun: str) -> Iterable[RenderableType]:
+        hidden = len(rows) - len(self._first(rows))
+        return [text(f"and {plural(hidden, f'more {noun}')}; --all lists them", "dim")] if hidden else []
+
+    def _some(self, names: list[str]) -> str:
+        return ", ".join(names) if self._everything or len(names) <= 4 else plural(len(names), "node")
+
+
+_NO_NODES = text("There are no nodes. Add them with -f, or make some up: --nodes 3:cpu=8,memory=32Gi", "yellow")
+
+
+def _amount(resource: str, part: Resources, whole: Resources | None) -> str:
+    return part.show(resource) if whole is None else f"{part.show(resource)} / {whole.show(resource)}"
+
+
+def _use(resource: str, used: Resources, whole: Resources) -> Text:
+    if not whole[resource]:
+        return Text("")
+    return text(_amount(resource, used, whole)) + Text(f" {used[resource] / whole[resource]:4.0%}", "dim")

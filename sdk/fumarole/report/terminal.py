@@ -1,0 +1,33 @@
+"""The look that all commands' tables share."""
+
+import sys
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from fumarole.report.text import inert
+
+_PIPE_WIDTH = 120
+
+
+def console() -> Console:
+    """Markup is off: brackets in a name are just brackets."""
+    width = None if sys.stdout.isatty() else _PIPE_WIDTH
+    return Console(markup=False, emoji=False, highlight=False, width=width)
+
+
+def text(content: object, style: str = "") -> Text:
+    return Text(inert(content), style)
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, numbers: Iterable[str] = ()) -> Table:
+    """`numbers` names the columns that are aligned right."""
+    right = set(numbers)
+    columns = (Column(text(name), justify="right" if name in right else "left", overflow="fold") for name in headers)
+    result = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for row in rows:
+        result.add_row(*(cell if isinstance(cell, Text) else text(cell) for cell in row))
+    return result
