@@ -37,7 +37,9 @@ def _weight(text: str) -> float:
 class Hierarchy:
     def __init__(self, queues: Iterable[Queue], total: Resources) -> None:
         self._total, self._root = total, _Branch()
-        self._paths = {queue: self._graft(queue) for queue in sorted(queues, key=lambda queue: queue.name) if queue.jobs}
+        self._paths = {
+            queue: self._graft(queue) for queue in sorted(queues, key=lambda queue: queue.name) if queue.jobs
+        }
         jobs = (job for queue in self._paths for job in queue.jobs.values())
         self._requests = {job: Resources.sum(task.request for task in job.tasks) for job in jobs}
 
@@ -69,7 +71,9 @@ class Hierarchy:
             # Children that could still grow are scaled down to the one with the least.
             least = min([1.0, *(part.share for part in parts if part.share and not part.saturated)])
             allocated = Resources.sum(
-                part.allocated if part.saturated else part.allocated * (least / part.share) for part in parts if part.share
+                part.allocated if part.saturated else part.allocated * (least / part.share)
+                for part in parts
+                if part.share
             )
             standings[branch] = _Standing(allocated, allocated.share_of(self._total), all(p.saturated for p in parts))
             return standings[branch]

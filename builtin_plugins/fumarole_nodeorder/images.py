@@ -26,4 +26,5 @@ class ImageLocality:
             sizes = np.array([node.images.get(name, 0) for node in nodes])
             total += np.trunc(sizes * (self._holders[name] / self._cluster_size))
         most = _MOST_BYTES_EACH * len(images)
-        return 100 * (total.clip(_LEAST_BYTES, most) - _LEAST_BYTES) // (most - _LEAST_BYTES)
+        counted: Floats = total.clip(_LEAST_BYTES, most) - _LEAST_BYTES
+        return 100 * counted // (most - _LEAST_BYTES)

@@ -76,7 +76,7 @@ class TopologySpread:
 
     @cached_property
     def _owners(self) -> dict[tuple[str, ...], Selector]:
-        owners = {}
+        owners: dict[tuple[str, ...], Selector] = {}
         for kind in (declared.rpartition("/")[2] for declared in OWNER_KINDS):
             read = Selector.of if kind == "ReplicationController" else Selector.parse
             for owner in self._session.objects(kind):

@@ -55,7 +55,7 @@ def batch_balanced(request: Resources, nodes: Nodes) -> Floats:
     if not (asked["cpu"] or asked["memory"] or asked[_GPU]):
         return np.zeros(len(nodes))
     a, b = (np.minimum((held[name] + asked[name]) / allocatable[name], 1.0) for name in _BASIC)
-    deviation = np.abs((a - b) / 2)
+    deviation: Floats = np.abs((a - b) / 2)
     if asked[_GPU]:
         gpus = allocatable[_GPU]
         c = np.minimum((held[_GPU] + asked[_GPU]) / np.maximum(gpus, 1.0), 1.0)

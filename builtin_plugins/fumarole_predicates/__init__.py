@@ -67,7 +67,9 @@ class Predicates:
     @hookimpl(specname="batch_predicate_fn")
     @active_if(lambda self: self.args.node_affinity)
     @cached(by=attrgetter("spec.node_selector", "spec.required_nodes"), reads="static")
-    def node_affinity(self, shape: tuple[Selector, tuple[NodeTerm, ...] | None], nodes: Nodes) -> dict[str, Mask] | None:
+    def node_affinity(
+        self, shape: tuple[Selector, tuple[NodeTerm, ...] | None], nodes: Nodes
+    ) -> dict[str, Mask] | None:
         selector, required = shape
         if not selector.requirements and required is None:
             return None

@@ -20,7 +20,9 @@ def pod_affinity(population: Population, task: Task, nodes: Nodes) -> dict[str, 
     for term in required:
         if term.anti:
             taken = population.selected_by((term,), term.topology_key).around(nodes) > 0
-            _add(refused, NoRoom(f"its anti-affinity finds a pod with {term.selector} in the {term.topology_key}"), taken)
+            _add(
+                refused, NoRoom(f"its anti-affinity finds a pod with {term.selector} in the {term.topology_key}"), taken
+            )
     for term, carriers in population.selecting(task):
         if term.anti and not term.weight:
             reason = NoRoom(f"a pod in the {term.topology_key} has an anti-affinity against {term.selector}")

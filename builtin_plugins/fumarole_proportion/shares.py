@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from fumarole import Queue, Resources
 
 
-def divide(total: Resources, caps: Mapping[Queue, Resources], requests: Mapping[str, Resources]) -> dict[Queue, Resources]:
+def divide(
+    total: Resources, caps: Mapping[Queue, Resources], requests: Mapping[str, Resources]
+) -> dict[Queue, Resources]:
     """Hand out what remains by weight, round after round, until no queue can take more."""
     deserved = dict.fromkeys(caps, Resources())
     unsettled, remaining = list(caps), total
@@ -15,7 +17,9 @@ def divide(total: Resources, caps: Mapping[Queue, Resources], requests: Mapping[
             before, request = deserved[queue], requests[queue.name]
             # Dividing first rounds as Volcano does, which can cost a queue its last pod.
             offered = before + remaining * (queue.weight / weights)
-            taken = {name: min(amount, caps[queue].raw[name], request.raw[name]) for name, amount in offered.raw.items()}
+            taken = {
+                name: min(amount, caps[queue].raw[name], request.raw[name]) for name, amount in offered.raw.items()
+            }
             deserved[queue] = Resources.from_raw(taken).at_least(queue.guarantee)
             changes.append(deserved[queue] - before)
             if request.fits_in(deserved[queue]) or not any(changes[-1].raw.values()):

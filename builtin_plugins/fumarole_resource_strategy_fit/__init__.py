@@ -52,7 +52,7 @@ class ResourceStrategyFit:
 
     def __init__(self, args: Arguments, session: Session, memory: Memory, log: Any) -> None:
         self.args, self._reserves = args, args.proportional.reserves
-        self._fill = cache(lambda shape: Fill(terms(*shape, args.strategies), 100 * args.weight))
+        self._fill = cache(lambda shape: Fill(terms(args.strategies, *shape), 100 * args.weight))
         resources = json.dumps({name: attrs.asdict(strategy) for name, strategy in args.strategies.items()})
         configuration = f"{{resourceStrategyFitWeight: {args.weight}, resources: {resources}}}"
         if memory.logged != configuration:

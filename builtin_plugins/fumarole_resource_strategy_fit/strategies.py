@@ -47,7 +47,7 @@ def read_overrides(type_text: str, weights_text: str) -> tuple[str | None, dict[
     return type_text or None, weights
 
 
-def terms(request: Resources, type_text: str, weights_text: str, strategies: Mapping[str, Strategy]) -> Iterator[Term]:
+def terms(strategies: Mapping[str, Strategy], request: Resources, type_text: str, weights_text: str) -> Iterator[Term]:
     try:
         own_type, own_weights = read_overrides(type_text, weights_text)
     except ValueError:

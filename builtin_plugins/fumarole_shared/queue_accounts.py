@@ -49,7 +49,9 @@ class Account:
             total = amount + held[resource] + inqueue[resource] - elastic[resource]
             if amount > 0 and total > most[resource] and resource != "pods":
                 terms = (("+", allocated, "held"), ("+", self.inqueue, "admitted"), ("-", self.elastic, "elastic"))
-                others = "".join(f" {sign} {part.show(resource)} {what}" for sign, part, what in terms if part[resource])
+                others = "".join(
+                    f" {sign} {part.show(resource)} {what}" for sign, part, what in terms if part[resource]
+                )
                 return (
                     f"{resource} {minimum.show(resource)} needed{others} is more than "
                     f"the {cap.show(resource)} that queue {name} can have"

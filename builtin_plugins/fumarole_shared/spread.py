@@ -25,7 +25,9 @@ class SpreadCounts:
             eligible = None if keys is None else self._included(task.spec, constraint, keys)
             census = self._censuses[question] = Census(self._nodes, constraint.topology_key, eligible)
             if constraint.selector and constraint.selector.requirements:
-                term = AffinityTerm(constraint.selector, constraint.topology_key, namespaces=frozenset([task.namespace]))
+                term = AffinityTerm(
+                    constraint.selector, constraint.topology_key, namespaces=frozenset([task.namespace])
+                )
                 self._population.count((term,), census, terminating=False)
         return self._censuses[question]
 

@@ -15,7 +15,11 @@ NOW = 1_798_000_000
 @cache
 def cases(folder=""):
     files = sorted((CASES / folder).rglob("*.jsonl.gz"))
-    return {case["name"]: case for file in files for case in map(json.loads, gzip.decompress(file.read_bytes()).splitlines())}
+    return {
+        case["name"]: case
+        for file in files
+        for case in map(json.loads, gzip.decompress(file.read_bytes()).splitlines())
+    }
 
 
 def scenario_of(case, **options):

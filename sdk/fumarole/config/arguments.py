@@ -17,7 +17,6 @@ from fumarole.model.resources import Resources
 from fumarole.model.units import Duration, parse_bool, parse_duration
 
 
-
 def argument(
     key: str | None = None,
     *,
@@ -42,6 +41,10 @@ class Argument:
     default: Any
     doc: str
     field: attrs.Attribute[Any] = attrs.field(repr=False)
+
+    @property
+    def parameter(self) -> str:
+        return self.field.alias or self.field.name
 
     @property
     def prefix(self) -> str | None:
@@ -102,16 +105,16 @@ class ArgumentReader:
             try:
                 if found.prefix is not None:
                     item = self._value(typing.get_args(found.type)[-1], value, place[key], owner, found)
-                    values.setdefault(found.field.alias, {})[key.removeprefix(found.prefix)] = item
+                    values.setdefault(found.parameter, {})[key.removeprefix(found.prefix)] = item
                 elif value is not None:
-                    values[found.field.alias] = self._value(found.type, value, place[key], owner, found)
+                    values[found.parameter] = self._value(found.type, value, place[key], owner, found)
             except (ValueError, TypeError, AttributeError, cattrs.BaseValidationError) as error:
                 problem = f"argument {key} of {owner}: {error.args[0] if error.args else error}"
                 if found.default is attrs.NOTHING:
                     raise place[key].error("bad-argument", problem) from None
                 self.findings.append(place[key].finding("bad-argument", f"{problem}, so its default holds"))
         for missing in declared:
-            if missing.default is attrs.NOTHING and missing.field.alias not in values:
+            if missing.default is attrs.NOTHING and missing.parameter not in values:
                 raise place.error("missing-argument", f"{owner} needs the argument {missing.key}", missing.doc)
         try:
             return schema and schema(**values)
@@ -134,7 +137,12 @@ class ArgumentReader:
         if origin in (dict, Mapping):
             item = typing.get_args(wanted)[1]
             return {str(key): self._structure(item, entry, place[key], owner) for key, entry in (value or {}).items()}
-        if isinstance(value, str) and isinstance(origin, type) and not issubclass(origin, str) and hasattr(origin, "__iter__"):
+        if (
+            isinstance(value, str)
+            and isinstance(origin, type)
+            and not issubclass(origin, str)
+            and hasattr(origin, "__iter__")
+        ):
             raise ValueError(f"{value!r} is not a list")
         return self._converter.structure(value, wanted)
 

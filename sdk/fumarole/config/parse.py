@@ -72,11 +72,15 @@ class _Parser:
             if name not in names or name in configured:
                 problem = "is configured twice" if name in configured else "is not among the actions"
                 message = f"{name} {problem}, so this entry is ignored"
-                self._findings.append(entry.finding("unused-configuration", message, did_you_mean(name, {*names} - {name})))
+                self._findings.append(
+                    entry.finding("unused-configuration", message, did_you_mean(name, {*names} - {name}))
+                )
             configured.setdefault(name, entry)
         for name in names:
             if name in configured:
-                yield Settings(name, configured[name], arguments=_expect(configured[name]["arguments"], dict, "arguments"))
+                yield Settings(
+                    name, configured[name], arguments=_expect(configured[name]["arguments"], dict, "arguments")
+                )
             else:
                 yield Settings(name, listed)
 

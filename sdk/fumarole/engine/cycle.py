@@ -82,7 +82,9 @@ class Cycle:
                     self.hooks[hook.name.removeprefix("batch_")].append(self._observed(hook))
         hooks = self.hooks
         self.orders = Orders(hooks)
-        self.placer = Placer(self.cluster, hooks["predicate_fn"], hooks["node_order_fn"], hooks["best_node_fn"], self._caching)
+        self.placer = Placer(
+            self.cluster, hooks["predicate_fn"], hooks["node_order_fn"], hooks["best_node_fn"], self._caching
+        )
 
     def abandon(self) -> None:
         undo_silently(self, self.kept)
@@ -101,7 +103,12 @@ class Cycle:
 
     def _build(self, entry: Entry) -> Any:
         settings, blueprint = entry.settings, entry.blueprint
-        offered = {"args": entry.args, "log": entry.log, "settings": settings, "memory": self._memory.get(settings.name)}
+        offered = {
+            "args": entry.args,
+            "log": entry.log,
+            "settings": settings,
+            "memory": self._memory.get(settings.name),
+        }
         if "session" in blueprint.wants:
             offered["session"] = Session(self, blueprint.kinds)
         given = {name: offered[name] for name in blueprint.wants}

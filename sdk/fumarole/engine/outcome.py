@@ -46,7 +46,7 @@ class ActionNotes:
 
 @attrs.define
 class Outcome:
-    """The cluster already shows all this: bound tasks are Bound, victims Releasing, and pipelined ones Pending again."""
+    """The cluster already shows it: bound tasks are Bound, victims Releasing, and pipelined tasks Pending again."""
 
     binds: list[Bind] = attrs.Factory(list)
     evictions: list[Evict] = attrs.Factory(list)

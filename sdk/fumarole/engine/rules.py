@@ -1,4 +1,4 @@
-"""The ways in which plugins' answers combine. `hookspecs` states them; ordering and node scores have their own files."""
+"""How plugins' answers combine, as `hookspecs` states it. Ordering and node scores have their own modules."""
 
 from collections.abc import Sequence
 from itertools import groupby

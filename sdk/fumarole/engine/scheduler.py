@@ -26,7 +26,9 @@ class Scheduler:
         }
         self._cycles = 0
         self._caching, self._refuses_claims = caching, refuses_claims
-        verbose = {entry.settings.name: entry.log for entry in policy.plugins if entry.settings.log_level >= DEBUG_LEVEL}
+        verbose = {
+            entry.settings.name: entry.log for entry in policy.plugins if entry.settings.log_level >= DEBUG_LEVEL
+        }
         self._observers = [*observers, ScoreLog(verbose)] if verbose else list(observers)
 
     def run_cycle(self, cluster: Cluster, now: float) -> Outcome:

@@ -17,7 +17,8 @@ def create_planned_pods(cluster: Cluster, job: Job) -> list[Task]:
 
 def _is_met(job: Job, dependency: Dependency) -> bool:
     def runs(role: str) -> bool:
-        running = sum(task.role == role and task.status in (Status.RUNNING, Status.SUCCEEDED) for task in job.tasks)
-        return running >= job.min_task_member.get(role, 1)
+        pods = [pod for pod in (*job.tasks, *job.planned) if pod.role == role]
+        running = sum(pod.status in (Status.RUNNING, Status.SUCCEEDED) for pod in pods)
+        return running >= job.min_task_member.get(role, len(pods))
 
     return sum(map(runs, dependency.roles)) >= dependency.needs

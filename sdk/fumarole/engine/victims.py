@@ -57,7 +57,9 @@ class VictimPool:
         if possible.any():
             yield from cycle.placer.ranked(task, allowed, possible) if by_score else table.objects[possible]
         if count:
-            by = f"{' and '.join(self._sparing)} permitted too few victims" if self._sparing else "evicting did not help"
+            by = (
+                f"{' and '.join(self._sparing)} permitted too few victims" if self._sparing else "evicting did not help"
+            )
             reason = f"on the {count} node{'s' * (count > 1)} that could be cleared for it, {by}"
         elif allowed.any() or not sieve.refusals:
             reason = "no node would have room even if every pod that it may evict were gone"
@@ -109,7 +111,9 @@ class VictimPool:
         return fits
 
     def _count(self, resources: list[str]) -> None:
-        placed = [(task.node.row, task.request.raw) for job in self._jobs for task in self._among(job.tasks) if task.node]
+        placed = [
+            (task.node.row, task.request.raw) for job in self._jobs for task in self._among(job.tasks) if task.node
+        ]
         rows = np.array([row for row, _ in placed], dtype=np.intp)
         for name in resources:
             amounts = [raw[name] for _, raw in placed]

@@ -118,4 +118,6 @@ class PodSpec:
 
 def nominal_request(request: Resources) -> Resources:
     """The nominal cpu and memory of one container."""
-    return Resources.from_raw({"cpu": request.raw.get("cpu", 100.0), "memory": request.raw.get("memory", 200.0 * 2**20)})
+    return Resources.from_raw(
+        {"cpu": request.raw.get("cpu", 100.0), "memory": request.raw.get("memory", 200.0 * 2**20)}
+    )

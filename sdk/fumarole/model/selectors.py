@@ -79,7 +79,7 @@ def label_text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
 
 
-def _requirement(expression: object) -> Requirement:
+def _requirement(expression: Any) -> Requirement:
     match expression:
         case {"key": str(key), "operator": operator, **rest} if isinstance(rest.get("values") or [], list):
             if operator not in _OPERATORS:

@@ -51,7 +51,9 @@ def format_quantity(resource: str, amount: float) -> str:
     """`amount`, in natural units, as a Kubernetes quantity that is exact to a byte or a thousandth."""
     if _counts_bytes(resource):
         whole = round(amount)
-        return next((f"{whole // size}{unit}" for unit, size in _BINARY.items() if whole and not whole % size), str(whole))
+        return next(
+            (f"{whole // size}{unit}" for unit, size in _BINARY.items() if whole and not whole % size), str(whole)
+        )
     milli = round(amount * 1000)
     return f"{milli}m" if milli % 1000 else str(milli // 1000)
 

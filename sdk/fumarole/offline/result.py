@@ -95,7 +95,9 @@ class Result:
         return {
             "bindings": _rows(self.bindings),
             "pipelined": _rows(self.pipelined),
-            "evictions": [{"for" if key == "claimant" else key: row[key] for key in row} for row in _rows(self.evictions)],
+            "evictions": [
+                {"for" if key == "claimant" else key: row[key] for key in row} for row in _rows(self.evictions)
+            ],
             "pending": _rows(self.pending),
             "jobs": _rows(self.jobs),
             "queues": _rows(self.queues),
@@ -106,7 +108,12 @@ class Result:
         }
 
     def __repr__(self) -> str:
-        counts = {"bound": self.bindings, "pipelined": self.pipelined, "evicted": self.evictions, "pending": self.pending}
+        counts = {
+            "bound": self.bindings,
+            "pipelined": self.pipelined,
+            "evicted": self.evictions,
+            "pending": self.pending,
+        }
         return f"<Result: {', '.join(f'{len(pods)} {state}' for state, pods in counts.items())}>"
 
 
@@ -121,6 +128,10 @@ def _rows(records: Sequence[Any]) -> list[dict[str, Any]]:
         return dict(written[id(amounts)])
 
     return [
-        {name: plain(value) if type(value) is Resources else value for name in names if (value := getattr(record, name)) is not None}
+        {
+            name: plain(value) if type(value) is Resources else value
+            for name in names
+            if (value := getattr(record, name)) is not None
+        }
         for record in records
     ]

@@ -52,7 +52,10 @@ def play(
         raise ValueError("cycles must be at least 1")
     started = time.perf_counter()
     with collector_paused():
-        scheduler, cluster = Scheduler(scenario.policy, observers=observers, caching=caching), Cluster(scenario.snapshot)
+        scheduler, cluster = (
+            Scheduler(scenario.policy, observers=observers, caching=caching),
+            Cluster(scenario.snapshot),
+        )
         outcomes: list[Outcome] = []
         phases_seen: set[tuple[Phase, ...]] = set()
         loops = False

@@ -39,10 +39,10 @@ def summarize(run: Run) -> Result:
         if (job := made.task.job)
     ]
     evictions = [
-        Eviction(made.task.key, made.node.name, made.task.group or "", made.action, claimant and claimant.key, cycle)
+        Eviction(made.task.key, made.node.name, made.task.group or "", made.action, claimant, cycle)
         for cycle, outcome in cycles
         for made in outcome.evictions
-        for claimant in [made.claimant]
+        for claimant in [made.claimant.key if made.claimant else None]
     ]
     staying = cache(_staying)
     return Result(

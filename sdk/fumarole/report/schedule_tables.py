@@ -54,7 +54,7 @@ class _Sections:
         nodes: dict[str, Counter[str]] = defaultdict(Counter)
         for binding in result.bindings:
             nodes[binding.job][binding.node] += 1
-        waiting = Counter(pod.job for pod in (*result.pending, *result.pipelined))
+        waiting = Counter([pod.job for pod in result.pending] + [pod.job for pod in result.pipelined])
 
         def row(job: JobSummary) -> Sequence[object]:
             placed = [f"{node} ({count})" if count > 1 else node for node, count in sorted(nodes[job.job].items())]

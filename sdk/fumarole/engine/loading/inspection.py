@@ -86,7 +86,9 @@ def _blueprint(name: str, cls: type, implementations: tuple[Implementation, ...]
         raise PluginError(name, "kinds", 'it must list apiVersion/Kind, as in kinds = ("v1/Service",)')
     args, memory = (_attrs_class(name, cls, wanted) if wanted in wants else None for wanted in ("args", "memory"))
     if memory and any(field.default is attrs.NOTHING and field.init for field in attrs.fields(memory)):
-        raise PluginError(name, "__init__", f"the first cycle has no memory. Give each field of {memory.__name__} a default")
+        raise PluginError(
+            name, "__init__", f"the first cycle has no memory. Give each field of {memory.__name__} a default"
+        )
     return Blueprint(name, cls, wants, args, memory, tuple(kinds), implementations)
 
 

@@ -49,10 +49,10 @@ class NodeHook:
         self.is_check = "predicate" in either.name
         self.reads = declared.reads if declared else None
         self.by: Callable[[Task], Hashable] | None = declared.by if declared else None
-        self._normalize = declared.normalize if declared else None
-        self.normalizes = self._normalize is not None
-        if self._normalize and getattr(type(either.instance), self._normalize.__name__, None) is self._normalize:
-            self._normalize = MethodType(self._normalize, either.instance)
+        self._normalize = normalize = declared.normalize if declared else None
+        self.normalizes = normalize is not None
+        if normalize and getattr(type(either.instance), getattr(normalize, "__name__", ""), None) is normalize:
+            self._normalize = MethodType(normalize, either.instance)
         if scalar and batch and scalar.cached and scalar.cached.by is not self.by:
             self._keep_shapes_apart(scalar, batch)
 
@@ -111,7 +111,9 @@ class NodeHook:
         if isinstance(answer, np.ndarray) and answer.dtype == object:
             answer = answer.tolist()
         if not isinstance(answer, list | tuple) or len(answer) != size:
-            raise self.either.answered(answer, "Return {reason: boolean array of the nodes it refuses}, or None", subject)
+            raise self.either.answered(
+                answer, "Return {reason: boolean array of the nodes it refuses}, or None", subject
+            )
         if answer.count(None) == size:
             return Refused(np.zeros(size, dtype=bool), {})
         if not set(map(type, answer)) <= {type(None), str, NoRoom} or "" in answer:
@@ -130,7 +132,9 @@ class NodeHook:
         else:
             scores = None
         if scores is None or scores.shape != nodes.rows.shape:
-            raise self.either.answered(answer, f"Return one number for each of the {len(nodes)} nodes, or None", subject)
+            raise self.either.answered(
+                answer, f"Return one number for each of the {len(nodes)} nodes, or None", subject
+            )
         if not math.isfinite(scores.dot(scores)):
             for score, node in zip(scores.tolist(), nodes, strict=True):
                 self.number(score, subject, node)
@@ -141,7 +145,9 @@ class NodeHook:
             return 0.0
         if isinstance(score, Real | np.bool_) and math.isfinite(score):
             return float(score)
-        raise self.either.answered(score, "Return a finite number. To keep a pod off a node, use predicate_fn", subject, node)
+        raise self.either.answered(
+            score, "Return a finite number. To keep a pod off a node, use predicate_fn", subject, node
+        )
 
 
 def pair_forms(hooks: Sequence[Hook]) -> list[NodeHook]:

@@ -51,9 +51,9 @@ class Placer:
         if not fit:
             return self._best(task, plan, None, within)
         nominated = self.table.by_name.get(task.nominated) if task.nominated else None
-        if nominated and (within is None or within[nominated.row]):
-            if self._best(task, plan, "future_idle", self.table.all_rows == nominated.row):
-                return nominated
+        is_allowed = nominated and (within is None or within[nominated.row])
+        if nominated and is_allowed and self._best(task, plan, "future_idle", self.table.all_rows == nominated.row):
+            return nominated
         node = self._best(task, plan, "available", within)
         return self._best(task, plan, "future_idle", within) if node is None and self._cluster.releasing else node
 
@@ -139,7 +139,9 @@ class Placer:
                     sieve.feasible, undecided = sieve.feasible & ~refused, undecided & ~final
         return sieve
 
-    def _answers(self, hook: NodeHook, task: Task, plan: Plan, among: Mask) -> tuple[Mask, Mask, NDArray[np.object_]] | None:
+    def _answers(
+        self, hook: NodeHook, task: Task, plan: Plan, among: Mask
+    ) -> tuple[Mask, Mask, NDArray[np.object_]] | None:
         if hook.by:
             column = self._plans.column(hook, plan.shapes[hook])
             values = column.current()

@@ -64,7 +64,9 @@ class Survey:
 
     def verdicts(self) -> list[Verdict]:
         table, sieve, domain = self._placer.table, self.sieve(), self._domain()
-        verdicts = [Verdict(node.name, reason=self._lack(node) if domain[node.row] else _OUTSIDE) for node in table.nodes]
+        verdicts = [
+            Verdict(node.name, reason=self._lack(node) if domain[node.row] else _OUTSIDE) for node in table.nodes
+        ]
         for plugin, refused, reasons in sieve.refusals:
             for row in refused.nonzero()[0]:
                 verdicts[row].plugin, verdicts[row].reason = plugin, str(reasons[row])
