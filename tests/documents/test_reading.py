@@ -93,6 +93,9 @@ def test_a_key_that_repeats_its_value_is_harmless():
         ("a: 1\n...\nb: 2\n", "invalid-syntax", 2, "omitted lines"),
         ('{\n  "a": 1, // the weight\n  "b": 2\n}', "invalid-syntax", 2, "// does not start a comment"),
         ('a: "x" // the name\n', "invalid-syntax", 1, "// does not start a comment"),
+        ("```yaml\na: 1\n```\n", "invalid-syntax", 1, "Markdown fence"),
+        ("a:\u00a01\nb: 2\n", "invalid-syntax", 1, "no-break space"),
+        ("spec:\n\u00a0\u00a0weight: 2\n", "invalid-syntax", 2, "no-break space"),
         ("a:\n\tb: 1\n", "invalid-syntax", 2, "tab"),
         ("a: 1\n b: 2\n", "invalid-syntax", 2, "not valid YAML"),
         ("a: 1\nb: \x1b[0m\n", "invalid-syntax", 2, "'\\x1b'"),
@@ -110,6 +113,7 @@ def test_a_mistake_is_named_with_its_line(text, code, line, words):
 def test_a_json_file_that_was_cut_short_is_refused_as_json():
     finding = refusal('{\n "items": [\n  {"kind": "Po', "dump.json")
     assert (finding.line, finding.message[:14]) == (3, "not valid JSON")
+    assert "a comma may not end" in refusal('{"a": [1,\n]}', "dump.json").message
 
 
 @pytest.mark.parametrize(
@@ -146,6 +150,13 @@ def test_a_dash_is_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode("utf-16"))))
     (document,) = documents.read("-")
     assert (document.value, document.file) == (VALUE, "<stdin>")
+
+
+def test_an_empty_file_is_a_failed_export_unless_it_only_lies_in_a_folder(tmp_path):
+    (tmp_path / "dump.yaml").write_text("\n")
+    assert read(tmp_path) == []
+    with pytest.raises(InputError, match=r"dump\.yaml: it is empty"):
+        read(tmp_path / "dump.yaml")
 
 
 def test_what_cannot_be_read_is_named(tmp_path):

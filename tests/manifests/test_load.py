@@ -171,6 +171,8 @@ def test_a_later_object_replaces_an_earlier_one():
         ([pod(nodeName="gone")], "missing-node", "'gone'"),
         ([pod(schedulerName=None)], "other-scheduler", "Set schedulerName: volcano"),
         ([manifest("batch/v1", "CronJob", "c")], "unread-kind", "CronJob.batch"),
+        ([manifest("v1", "node", "n")], "unread-kind", "Did you mean 'Node'?"),
+        ([manifest("v1", "Queue", "q")], "unread-kind", "If Queue.scheduling.volcano.sh is meant"),
         ([manifest("v1", "Node", "n")], "node-without-pods", "nothing fits"),
         ([{"replicaCount": 1}], "not-an-object", "no kind"),
         ([pod_group("g", minMembers=2)], "unknown-field", "'minMember'"),

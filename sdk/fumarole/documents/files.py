@@ -17,15 +17,16 @@ def read(path: str | os.PathLike[str]) -> list[Located]:
     """Every document that is not empty, from a file, from the YAML and JSON files under a folder, or from `-`."""
     name = os.fspath(path)
     try:
-        if name == "-":
-            return _decoded(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "<stdin>")
-        if Path(name).is_dir():
-            return [document for file in _files_under(Path(name)) for document in read(file)]
-        with Path(name).open("rb") as file:
-            _check_size(os.fstat(file.fileno()).st_size, name)
-            return _decoded(file.read(MAX_FILE_BYTES + 1), name)
+        if name != "-" and Path(name).is_dir():
+            return [document for file in _files_under(Path(name)) for document in parse(_text(str(file)), str(file))]
+        text = _text(name)
     except OSError as error:
-        raise InputError(Finding("unreadable-file", error.strerror or str(error), file=name)) from None
+        finding = Finding("unreadable-file", error.strerror or str(error), file=error.filename or name)
+        raise InputError(finding) from None
+    if not text or text.isspace():
+        # Read as an empty cluster, it would hide that the command which wrote it has failed.
+        raise InputError(Finding("unreadable-file", "it is empty", file=_shown(name)))
+    return parse(text, _shown(name))
 
 
 def parse(text: str, name: str) -> list[Located]:
@@ -51,16 +52,25 @@ def _files_under(folder: Path) -> list[Path]:
     return files
 
 
-def _decoded(data: bytes, name: str) -> list[Located]:
-    _check_size(len(data), name)
+def _text(name: str) -> str:
+    if name == "-":
+        data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+    else:
+        with Path(name).open("rb") as file:
+            _check_size(os.fstat(file.fileno()).st_size, name)
+            data = file.read(MAX_FILE_BYTES + 1)
+    _check_size(len(data), _shown(name))
     try:
-        text = data.decode(json.detect_encoding(data))
+        return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         message = f"this is not {error.encoding.upper()} text"
-        raise InputError(Finding("unreadable-file", message, "Save it as UTF-8.", file=name, line=line)) from None
-    del data  # A dump can be hundreds of megabytes.
-    return parse(text, name)
+        finding = Finding("unreadable-file", message, "Save it as UTF-8.", file=_shown(name), line=line)
+        raise InputError(finding) from None
+
+
+def _shown(name: str) -> str:
+    return "<stdin>" if name == "-" else name
 
 
 def _check_size(size: int, name: str) -> None:

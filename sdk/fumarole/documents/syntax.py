@@ -26,6 +26,8 @@ _KNOWN_MISTAKES = (
         "Remove it.",
     ),
     (re.compile(r"(?:^|\s)//"), "invalid-syntax", "// does not start a comment", "Remove it; in YAML, use #."),
+    (re.compile(r"^\s*```"), "invalid-syntax", "this is a Markdown fence", "Remove it."),
+    (re.compile(r"(?:^ *|[:-])\xa0"), "invalid-syntax", "a no-break space is not a space", "Retype the spaces."),
     (re.compile(r"^ *\t"), "invalid-syntax", "a tab cannot indent YAML", "Indent with spaces."),
 )
 
@@ -39,8 +41,8 @@ def parse_source(text: str, name: str) -> tuple[Source, list[Any]]:
         except json.JSONDecodeError as error:
             # YAML's flow style opens the same way, but a .json file is meant as JSON.
             json_error = error
-            if name.lower().endswith(".json") and text.lstrip()[1:].lstrip()[:1] in '"{[':
-                raise _explained(text, error.lineno, error.lineno, f"not valid JSON: {error.msg}", tabs=True) from None
+            if name.lower().endswith(".json"):
+                raise _json_fault(text, error) from None
         except (ValueError, RecursionError):
             pass  # A repeated key, or a limit. JSON is YAML too, and the walk can tell the line.
     try:
@@ -73,6 +75,12 @@ def _parse_json(text: str, name: str) -> tuple[Source, list[Any]]:
         document, offset = decode(text, offset)
         documents.append(document)
     return JsonSource(name, text, starts), documents
+
+
+def _json_fault(text: str, error: json.JSONDecodeError) -> Malformed:
+    near = text[max(0, error.pos - 200) : error.pos + 200]
+    cause = "a comma may not end a map or list" if re.search(r",\s*[}\]]", near) else error.msg
+    return _explained(text, error.lineno, error.lineno, f"not valid JSON: {cause}", tabs=True)
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -55,7 +55,7 @@ def walk(text: str) -> tuple[list[Any], dict[Path, Span]]:
             value = event.value
             if key is _NO_KEY:
                 key_event = event
-                key = _MERGE if value == "<<" and event.implicit[0] else keys.setdefault(value, value)
+                key = keys.get(value) or _new_key(event, keys)
                 if event.anchor:
                     anchors.define(event.anchor, value)
                 continue
@@ -171,6 +171,16 @@ class _Anchors:
             # Holding the value keeps its id from being used again.
             self._extents[id(value)] = size + 1, height + 1, value
         return self._extents[id(value)][:2]
+
+
+def _new_key(event: Any, keys: dict[str, str]) -> Any:
+    """Equal keys share one string, which saves much of a dump's memory."""
+    text = event.value
+    if text == "<<":
+        return _MERGE if event.implicit[0] else text
+    if event.implicit[0] and text.startswith(("\xa0", "-\xa0")):
+        raise Malformed("invalid-syntax", _line(event), "a no-break space cannot indent YAML")
+    return keys.setdefault(text, text)
 
 
 def _merged(value: Any, event: Any) -> dict[str, Any]:

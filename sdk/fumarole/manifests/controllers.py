@@ -5,10 +5,19 @@ from functools import partial
 
 import attrs
 
+from fumarole.findings import did_you_mean
 from fumarole.manifests import field_names
 from fumarole.manifests.cluster import Cluster, PodEntry
 from fumarole.manifests.fields import MAX_PODS
-from fumarole.manifests.kinds import VOLCANO_JOB, is_built_in_without_pods, plainly_has_no_pods
+from fumarole.manifests.kinds import (
+    NODE,
+    POD,
+    POD_GROUP,
+    QUEUE,
+    VOLCANO_JOB,
+    is_built_in_without_pods,
+    plainly_has_no_pods,
+)
 from fumarole.manifests.objects import Entry
 from fumarole.manifests.reader import GROUP_NAME, controller_of, made_up_uid
 from fumarole.manifests.requests import schedulable
@@ -210,5 +219,10 @@ class Controllers:
 
     def _warn_of_unread(self, entry: Entry) -> None:
         message = f"the kind {entry.type} is not read, so any pods that it would create are left out"
+        known = {type.partition(".")[0]: type for type in [NODE, POD, POD_GROUP, QUEUE, *self._readers.types()]}
         fix = "Add its pods to the input, or install a pack that reads it."
+        if entry.kind in known:
+            fix = f"If {known[entry.kind]} is meant, correct the apiVersion."
+        elif entry.kind.lower().removesuffix("s") in map(str.lower, known):
+            fix = did_you_mean(entry.kind, known)
         self._warnings.add("unread-kind", entry.fields, message, fix=fix, topic=entry.type)

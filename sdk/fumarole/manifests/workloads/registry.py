@@ -23,6 +23,9 @@ class Readers:
     def reads(self, type: str) -> bool:
         return type in self._loaded or type in self._installed
 
+    def types(self) -> list[str]:
+        return [*self._installed, *self._loaded]
+
     def read(self, entry: Entry, workload: Workload) -> Iterator[Gang]:
         try:
             if entry.type not in self._loaded:
