@@ -1,0 +1,286 @@
+"""A real etcd and kube-apiserver on loopback, with RBAC on. There is no kubelet and no controller manager."""
+
+import http.client
+import json
+import os
+import secrets
+import shutil
+import socket
+import ssl
+import subprocess
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pytest
+
+KINDS = {
+    # Kind: API version, resource, whether it is namespaced. `reset` deletes the first ten, in this order.
+    "Pod": ("v1", "pods", True),
+    "PodGroup": ("scheduling.volcano.sh/v1beta1", "podgroups", True),
+    "Queue": ("scheduling.volcano.sh/v1beta1", "queues", False),
+    "Node": ("v1", "nodes", False),
+    "ReplicaSet": ("apps/v1", "replicasets", True),
+    "PodDisruptionBudget": ("policy/v1", "poddisruptionbudgets", True),
+    "ResourceQuota": ("v1", "resourcequotas", True),
+    "PriorityClass": ("scheduling.k8s.io/v1", "priorityclasses", False),
+    "Lease": ("coordination.k8s.io/v1", "leases", True),
+    "Event": ("v1", "events", True),
+    "Job": ("batch.volcano.sh/v1alpha1", "jobs", True),
+    "Namespace": ("v1", "namespaces", False),
+    "ConfigMap": ("v1", "configmaps", True),
+    "ServiceAccount": ("v1", "serviceaccounts", True),
+    "Deployment": ("apps/v1", "deployments", True),
+    "Role": ("rbac.authorization.k8s.io/v1", "roles", True),
+    "RoleBinding": ("rbac.authorization.k8s.io/v1", "rolebindings", True),
+    "ClusterRole": ("rbac.authorization.k8s.io/v1", "clusterroles", False),
+    "ClusterRoleBinding": ("rbac.authorization.k8s.io/v1", "clusterrolebindings", False),
+    "CustomResourceDefinition": ("apiextensions.k8s.io/v1", "customresourcedefinitions", False),
+}
+_RESET = list(KINDS)[:10]
+
+
+class Refused(Exception):
+    def __init__(self, status, message):
+        super().__init__(f"{status}: {message}")
+        self.status = status
+
+
+def crd(kind, api_version, plural, *, namespaced, status=False):
+    """A definition that accepts any content."""
+    group, version = api_version.split("/")
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    served = {"name": version, "served": True, "storage": True, "schema": schema}
+    return {
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.{group}"},
+        "spec": {
+            "group": group,
+            "names": {"kind": kind, "plural": plural},
+            "scope": "Namespaced" if namespaced else "Cluster",
+            "versions": [served | ({"subresources": {"status": {}}} if status else {})],
+        },
+    }
+
+
+# As with Volcano's own definitions, only Queue has a status subresource.
+MINIMAL_CRDS = [
+    crd("PodGroup", "scheduling.volcano.sh/v1beta1", "podgroups", namespaced=True),
+    crd("Queue", "scheduling.volcano.sh/v1beta1", "queues", namespaced=False, status=True),
+]
+
+
+def eventually(probe, seconds=60):
+    """The first truthy answer of `probe`."""
+    deadline = time.monotonic() + seconds
+    while not (answer := probe()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"still {answer!r} after {seconds} s")
+        time.sleep(0.05)
+    return answer
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class ControlPlane:
+    """Its methods act as the administrator. Objects need no apiVersion, and are in `default` unless they say."""
+
+    def __init__(self, folder, etcd_url):
+        self.folder, self.port, self.token = folder, free_port(), secrets.token_hex(16)
+        self.url = f"https://127.0.0.1:{self.port}"
+        self.certificate, self.key = folder / "certs/apiserver.crt", folder / "certs/apiserver.key"
+        self._etcd_url, self._server, self._tls = etcd_url, None, None
+        (folder / "tokens.csv").write_text(f"{self.token},admin,admin,system:masters\n")
+        subprocess.run(["openssl", "genrsa", "-out", folder / "sa.key", "2048"], check=True, capture_output=True)
+        self.kubeconfig = self.write_kubeconfig("admin", {"token": self.token})
+
+    def start_api_server(self):
+        self._server = _spawn(
+            self.folder,
+            "kube-apiserver",
+            f"--etcd-servers={self._etcd_url}",
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            f"--secure-port={self.port}",
+            "--cert-dir=certs",
+            "--token-auth-file=tokens.csv",
+            "--authorization-mode=RBAC",
+            "--service-account-key-file=sa.key",
+            "--service-account-signing-key-file=sa.key",
+            f"--service-account-issuer={self.url}",
+            "--service-cluster-ip-range=10.0.0.0/24",
+            "--endpoint-reconciler-type=none",
+            # Both wait for a controller manager: for service accounts, and to untaint new nodes.
+            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+            "--feature-gates=WatchList=false",
+        )
+        eventually(self._is_ready, 180)
+
+    def stop_api_server(self):
+        if self._server:
+            _stop(self._server)
+
+    def write_kubeconfig(self, name, user, server=None):
+        config = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": name,
+            "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
+            "clusters": [
+                {
+                    "name": name,
+                    "cluster": {"server": server or self.url, "certificate-authority": str(self.certificate)},
+                }
+            ],
+            "users": [{"name": name, "user": user}],
+        }
+        path = self.folder / f"{name}.kubeconfig"
+        path.write_text(json.dumps(config))
+        return path
+
+    def token_of(self, namespace, account):
+        path = f"{self.path('ServiceAccount', account, namespace)}/token"
+        return self.request("POST", path, {"spec": {"expirationSeconds": 7200}})["status"]["token"]
+
+    def request(self, method, path, body=None):
+        """A PATCH is a merge patch."""
+        self._tls = self._tls or ssl.create_default_context(cafile=self.certificate)
+        connection = http.client.HTTPSConnection("127.0.0.1", self.port, context=self._tls, timeout=120)
+        content = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": content}
+        try:
+            connection.request(method, path, None if body is None else json.dumps(body, default=str), headers)
+            response = connection.getresponse()
+            text = response.read().decode()
+        finally:
+            connection.close()
+        if response.status >= 300:
+            raise Refused(response.status, text)
+        return json.loads(text) if text.startswith("{") else text
+
+    @staticmethod
+    def path(kind, name=None, namespace="default"):
+        """Without a namespace, the path of all namespaces."""
+        version, resource, namespaced = KINDS[kind]
+        scope = f"/namespaces/{namespace}" if namespaced and namespace else ""
+        return f"/{'apis' if '/' in version else 'api'}/{version}{scope}/{resource}" + (f"/{name}" if name else "")
+
+    def create(self, *objects):
+        """The API server drops the status of a new pod or queue, so that is set afterwards."""
+        for manifest in objects:
+            kind, metadata = manifest["kind"], manifest["metadata"]
+            namespace = metadata.get("namespace", "default")
+            self.request("POST", self.path(kind, None, namespace), {"apiVersion": KINDS[kind][0], **manifest})
+            if manifest.get("status") and kind in ("Pod", "Queue", "PodDisruptionBudget", "ResourceQuota"):
+                status = f"{self.path(kind, metadata['name'], namespace)}/status"
+                self.request("PATCH", status, {"status": manifest["status"]})
+
+    def get(self, kind, name, namespace="default"):
+        return self.request("GET", self.path(kind, name, namespace))
+
+    def list(self, kind):
+        return self.request("GET", self.path(kind, None, None))["items"]
+
+    def patch(self, kind, name, changes, namespace="default"):
+        return self.request("PATCH", self.path(kind, name, namespace), changes)
+
+    def delete(self, kind, name=None, namespace="default"):
+        """At once, since no kubelet would finish the job. Without a name, all in the namespace."""
+        self.request("DELETE", self.path(kind, name, namespace), {"gracePeriodSeconds": 0})
+
+    def bindings(self):
+        """The node of each bound pod, by `namespace/name`."""
+        return {
+            f"{pod['metadata']['namespace']}/{pod['metadata']['name']}": pod["spec"]["nodeName"]
+            for pod in self.list("Pod")
+            if pod["spec"].get("nodeName")
+        }
+
+    def install(self, *definitions):
+        """Create CRDs, and wait until discovery shows them."""
+        self.create(*definitions)
+        for spec in (definition["spec"] for definition in definitions):
+            version = f"{spec['group']}/{spec['versions'][0]['name']}"
+            eventually(lambda: self.serves(version, spec["names"]["kind"]))  # noqa: B023
+
+    def serves(self, api_version, kind):
+        try:
+            return any(
+                resource["kind"] == kind for resource in self.request("GET", f"/apis/{api_version}")["resources"]
+            )
+        except Refused:
+            return False
+
+    def reset(self):
+        """Delete what tests make. Namespaces stay, since nothing would finalize them."""
+        for kind in _RESET:
+            found = [item["metadata"] for item in self.list(kind)]
+            for namespace in {metadata.get("namespace") for metadata in found} - {None, "kube-system"}:
+                self.delete(kind, None, namespace)
+            for metadata in found:
+                if "namespace" not in metadata and not metadata["name"].startswith("system-"):
+                    self.delete(kind, metadata["name"])
+
+    def _is_ready(self):
+        if self._server.poll() is not None:
+            raise RuntimeError(f"kube-apiserver stopped:\n{(self.folder / 'kube-apiserver.log').read_text()[-2000:]}")
+        try:
+            return self.request("GET", "/readyz") == "ok" and self.get("Namespace", "default")
+        except (OSError, Refused, http.client.HTTPException):
+            self._tls = None  # The certificate may have been half written.
+            return False
+
+
+def _spawn(folder, program, *arguments):
+    with (folder / f"{program}.log").open("a") as log:
+        return subprocess.Popen([program, *arguments], cwd=folder, stdout=log, stderr=log)
+
+
+def _stop(process):
+    process.kill()
+    process.wait()
+
+
+@contextmanager
+def running_control_plane(crds=MINIMAL_CRDS):
+    """Skips the test if the programs are not on PATH, except in CI."""
+    if missing := [name for name in ("etcd", "kube-apiserver", "openssl") if not shutil.which(name)]:
+        message = f"{' and '.join(missing)} not on PATH; conda-forge has them as etcd, kubernetes-server and openssl"
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(message)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="control-plane-")))
+        clients, peers = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
+        etcd = _spawn(
+            folder,
+            "etcd",
+            "--data-dir=etcd",
+            "--unsafe-no-fsync",
+            f"--listen-client-urls={clients}",
+            f"--advertise-client-urls={clients}",
+            f"--listen-peer-urls={peers}",
+            f"--initial-advertise-peer-urls={peers}",
+            f"--initial-cluster=default={peers}",
+        )
+        stack.callback(_stop, etcd)
+        plane = ControlPlane(folder, clients)
+        stack.callback(plane.stop_api_server)
+        plane.start_api_server()
+        plane.install(*crds)
+        yield plane
+
+
+@pytest.fixture(scope="session")
+def shared_control_plane():
+    with running_control_plane() as plane:
+        yield plane
+
+
+@pytest.fixture
+def control_plane(shared_control_plane):
+    """The session's control plane, with Queue and PodGroup defined, and emptied after the test."""
+    yield shared_control_plane
+    shared_control_plane.reset()
