@@ -61,6 +61,16 @@ def test_min_available(written, default, expected):
     assert result.groups[0].min_member == expected
 
 
+def test_only_a_job_for_which_nobody_chose_a_minimum_is_a_gang_by_default():
+    def is_marked(written, **options):
+        return snapshot(written, **options).groups[0].gang_by_default
+
+    assert is_marked(job(task("w", 5)))
+    assert not is_marked(job(task("w", 5)), default_min_available=5)
+    assert not is_marked(job(task("w", 5), minAvailable=5))
+    assert not is_marked(job(task("w", 5, minAvailable=5)))
+
+
 @pytest.mark.parametrize(("min_available", "cpu"), [(2, 20), (3, 12), (5, 32), (6, 33)])
 def test_min_resources_take_pods_of_the_highest_priority_first(min_available, cpu):
     urgent = task("urgent", 3, minAvailable=1) | {"template": template({"cpu": 10}, priorityClassName="high")}

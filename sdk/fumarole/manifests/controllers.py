@@ -34,6 +34,7 @@ class Controllers:
         self._cluster = cluster
         self._warnings = cluster.reader.warnings
         self._plugin_kinds = plugin_kinds
+        self._has_default_minimum = default_min_available is not None
         self._readers = Readers({VOLCANO_JOB: partial(volcano.read_job, default_min_available=default_min_available)})
         self._members: dict[str, list[Pod]] = {}
         self._made: set[str] = set()
@@ -178,6 +179,8 @@ class Controllers:
                 created=created or 0.0,
                 serial=entry.place if created is None else 0,
             )
+            if entry.type == VOLCANO_JOB and not self._has_default_minimum:
+                group.gang_by_default = volcano.sets_no_minimum(entry.fields.section("spec"))
             cluster.add_group(group, entry.fields)
         if gang.estimate is not None:
             group.estimate = gang.estimate

@@ -51,6 +51,10 @@ def read_job(job: Workload, default_min_available: int | None = None) -> Iterato
     )
 
 
+def sets_no_minimum(spec: Fields) -> bool:
+    return not spec.count("minAvailable") and not any(task.has("minAvailable") for task in spec.sections("tasks"))
+
+
 def inherited(labels: Mapping[str, str], annotations: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
     """The labels and annotations that Volcano's controllers pass between a job and its pods."""
     return (
