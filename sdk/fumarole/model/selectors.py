@@ -81,8 +81,8 @@ def label_text(value: object) -> str:
 
 def _requirement(expression: Any) -> Requirement:
     match expression:
-        case {"key": str(key), "operator": operator, **rest} if isinstance(rest.get("values") or [], list):
+        case {"key": str(key), "operator": operator} if isinstance(values := expression.get("values") or [], list):
             if operator not in _OPERATORS:
                 raise ValueError(f"operator {operator!r} is not one of {', '.join(_OPERATORS)}")
-            return Requirement(key, operator, frozenset(map(label_text, rest.get("values") or ())))
+            return Requirement(key, operator, frozenset(map(label_text, values)))
     raise ValueError("a match expression needs a key, an operator and a list of values")

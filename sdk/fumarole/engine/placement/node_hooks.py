@@ -49,10 +49,8 @@ class NodeHook:
         self.is_check = "predicate" in either.name
         self.reads = declared.reads if declared else None
         self.by: Callable[[Task], Hashable] | None = declared.by if declared else None
-        self._normalize = normalize = declared.normalize if declared else None
-        self.normalizes = normalize is not None
-        if normalize and getattr(type(either.instance), getattr(normalize, "__name__", ""), None) is normalize:
-            self._normalize = MethodType(normalize, either.instance)
+        self._normalize = _bound(declared.normalize, either.instance) if declared and declared.normalize else None
+        self.normalizes = self._normalize is not None
         if scalar and batch and scalar.cached and scalar.cached.by is not self.by:
             self._keep_shapes_apart(scalar, batch)
 
@@ -148,6 +146,12 @@ class NodeHook:
         raise self.either.answered(
             score, "Return a finite number. To keep a pod off a node, use predicate_fn", subject, node
         )
+
+
+def _bound(function: Callable[..., Any], instance: object) -> Callable[..., Any]:
+    """A function that was defined in the plugin's class body is one of its methods."""
+    is_method = getattr(type(instance), getattr(function, "__name__", ""), None) is function
+    return MethodType(function, instance) if is_method else function
 
 
 def pair_forms(hooks: Sequence[Hook]) -> list[NodeHook]:

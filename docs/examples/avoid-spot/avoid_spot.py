@@ -1,0 +1,16 @@
+from fumarole import hookimpl
+
+
+class AvoidSpot:
+    @hookimpl
+    def predicate_fn(self, task, node):
+        if node.labels.get("spot") == "true" and task.labels.get("tier") == "prod":
+            return "prod pods stay off spot nodes"
+
+    @hookimpl
+    def node_order_fn(self, task, node):
+        return 0.0 if node.labels.get("spot") == "true" else 100.0
+
+    @hookimpl
+    def job_order_fn(self, job):
+        return len(job.tasks)
