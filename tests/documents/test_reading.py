@@ -96,6 +96,7 @@ def test_a_key_that_repeats_its_value_is_harmless():
         ("```yaml\na: 1\n```\n", "invalid-syntax", 1, "Markdown fence"),
         ("a:\u00a01\nb: 2\n", "invalid-syntax", 1, "no-break space"),
         ("spec:\n\u00a0\u00a0weight: 2\n", "invalid-syntax", 2, "no-break space"),
+        ('// exported\n{\n  "a": 1\n}', "invalid-syntax", 1, "// does not start a comment"),
         ("a:\n\tb: 1\n", "invalid-syntax", 2, "tab"),
         ("a: 1\n b: 2\n", "invalid-syntax", 2, "not valid YAML"),
         ("a: 1\nb: \x1b[0m\n", "invalid-syntax", 2, "'\\x1b'"),

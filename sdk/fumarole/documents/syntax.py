@@ -94,6 +94,8 @@ def _explained(text: str, first: int, last: int, message: str, fix: str = "", *,
     """The parser's complaint about line `last`, or a well-known mistake just before it that explains it."""
     lines = text.split("\n", last)[:last]
     suspects = [number for number in dict.fromkeys([last, last - 1, first]) if 0 < number <= len(lines)]
+    if text.startswith("//"):  # YAML takes it for the start of a long scalar, and fails only further down.
+        suspects.append(1)
     for pattern, code, cause, remedy in _KNOWN_MISTAKES[: -1 if tabs else None]:
         for number in suspects:
             if pattern.search(lines[number - 1][:1000]):
