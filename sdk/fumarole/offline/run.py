@@ -1,8 +1,8 @@
 """Runs cycles until nothing changes, standing in for the kubelets and controllers in between."""
 
 import time
-from collections.abc import Sequence
-from typing import Unpack
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
 
 import attrs
 
@@ -38,6 +38,8 @@ class Run:
     loops: bool
     """Whether it was stopped because it went round in circles."""
     seconds: float
+    memory: Mapping[str, Any] = attrs.Factory(dict)
+    """What each plugin remembered at the end."""
 
     def result(self) -> Result:
         with collector_paused():
@@ -45,9 +47,14 @@ class Run:
 
 
 def play(
-    scenario: Scenario, *, cycles: int | None = None, observers: Sequence[Observer] = (), caching: bool = True
+    scenario: Scenario,
+    *,
+    cycles: int | None = None,
+    observers: Sequence[Observer] = (),
+    caching: bool = True,
+    memory: Mapping[str, Any] | None = None,
 ) -> Run:
-    """Every call starts afresh, so that a run can be replayed exactly."""
+    """Every call starts afresh, or from a copy of `memory`, so that a run can be replayed exactly."""
     if cycles is not None and cycles < 1:
         raise ValueError("cycles must be at least 1")
     started = time.perf_counter()
@@ -56,6 +63,7 @@ def play(
             Scheduler(scenario.policy, observers=observers, caching=caching),
             Cluster(scenario.snapshot),
         )
+        scheduler.memory.update(memory or {})
         outcomes: list[Outcome] = []
         phases_seen: set[tuple[Phase, ...]] = set()
         loops = False
@@ -71,7 +79,7 @@ def play(
                 phases = tuple(job.phase for job in cluster.jobs.values())
                 loops = phases in phases_seen
                 phases_seen.add(phases)
-    return Run(scenario, cluster, outcomes, loops, time.perf_counter() - started)
+    return Run(scenario, cluster, outcomes, loops, time.perf_counter() - started, scheduler.memory)
 
 
 def _let_pods_settle(cluster: Cluster) -> bool:
