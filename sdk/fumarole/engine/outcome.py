@@ -42,6 +42,8 @@ class ActionNotes:
     action: str
     refusals: dict[Task | Job | Queue, Refusal] = attrs.Factory(dict)
     evicts: bool = False
+    failed_claims: dict[Job, tuple[Task, Refusal]] = attrs.Factory(dict)
+    """Each job's first task for which no room could be made. Later tries have fewer pods to draw on, and say less."""
 
 
 @attrs.define

@@ -28,7 +28,7 @@ class Reasons:
         fallback = "no action places it" + (": it requests nothing, which takes backfill" if task.best_effort else "")
         parts = [next(own, None) or next(shared, fallback)]
         for notes in self._evicting:
-            if text := self._of_task(notes, task, job) or self._of_job(notes, job):
+            if text := _failed_claim(notes, task, job) or self._of_task(notes, task, job) or self._of_job(notes, job):
                 parts.append(f"{notes.action}: {text}")
         return "; ".join(dict.fromkeys(parts))
 
@@ -61,7 +61,8 @@ class Reasons:
         refusal = notes.refusals.get(task)
         if refusal is None:
             return None
-        whole = notes.refusals.get(job)
+        # That a job of one pod lacks its one pod goes without saying.
+        whole = notes.refusals.get(job) if len(job.tasks) > 1 else None
         return f"{refusal}; {whole}{_gang_hint(job)}" if whole and not notes.evicts else str(refusal)
 
     def _of_job(self, notes: ActionNotes, job: Job) -> str | None:
@@ -76,6 +77,14 @@ class Reasons:
                 refusal = refusals.get(job) or refusals.get(job.queue)
                 self._of_jobs[key] = str(refusal) if refusal else None
         return self._of_jobs[key]
+
+
+def _failed_claim(notes: ActionNotes, task: Task, job: Job) -> str | None:
+    own = notes.refusals.get(task)
+    if job not in notes.failed_claims or (own and own.plugin):
+        return None
+    claimant, refusal = notes.failed_claims[job]
+    return str(refusal) if claimant is task else f"{claimant.name}: {refusal}"
 
 
 def _gang_hint(job: Job) -> str:

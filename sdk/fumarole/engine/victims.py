@@ -30,6 +30,7 @@ class VictimPool:
         """For each resource asked about so far, what the pool's pods hold of it on each node."""
         self._seen = len(self._table.changes)
         self._sparing: dict[str, None] = {}
+        self._was_asked = False
 
     def candidates(self, node: Node) -> list[Task]:
         """The pool's pods on one node, by name."""
@@ -50,6 +51,7 @@ class VictimPool:
         possible = allowed & self._could_fit(task.request)
         count = int(np.count_nonzero(possible))
         self._sparing.clear()
+        self._was_asked = False
         nominated = table.by_name.get(task.nominated or "")
         if nominated and possible[nominated.row] and task.request.fits_in(nominated.future_idle):
             possible[nominated.row] = False
@@ -57,15 +59,14 @@ class VictimPool:
         if possible.any():
             yield from cycle.placer.ranked(task, allowed, possible) if by_score else table.objects[possible]
         if count:
-            by = (
-                f"{' and '.join(self._sparing)} permitted too few victims" if self._sparing else "evicting did not help"
-            )
-            reason = f"on the {count} node{'s' * (count > 1)} that could be cleared for it, {by}"
+            reason = f"on the {count} node{'s' * (count > 1)} that could be cleared for it, {self._obstacle(task)}"
         elif allowed.any() or not sieve.refusals:
             reason = "no node would have room even if every pod that it may evict were gone"
         else:
             reason = f"no eviction could help: {most_common(refusal_counts(sieve))}"
-        cycle.notes.refusals[task] = Refusal(None, None, reason)
+        refusal = cycle.notes.refusals[task] = Refusal(None, None, reason)
+        if task.job:
+            cycle.notes.failed_claims.setdefault(task.job, (task, refusal))
 
     def preemptable(self, task: Task, node: Node, candidates: Sequence[Task]) -> list[Task] | None:
         """The victims that the tiers permit, or None if evicting them all would not make room on the node."""
@@ -75,8 +76,16 @@ class VictimPool:
         """The same for victims from other queues."""
         return self._permitted("reclaimable", task, node, candidates)
 
+    def _obstacle(self, task: Task) -> str:
+        refusal = self._cycle.notes.refusals.get(task)
+        if refusal and refusal.hook == "allocatable":
+            return f"{refusal.plugin} still refused it ({refusal.reason})"
+        if self._sparing:
+            return f"{' and '.join(self._sparing)} permitted too few victims"
+        return "evicting did not help" if self._was_asked else "there was room but no pod to evict"
+
     def _permitted(self, hook: str, task: Task, node: Node, candidates: Sequence[Task]) -> list[Task] | None:
-        hooks = self._cycle.hooks
+        hooks, self._was_asked = self._cycle.hooks, True
         if hooks["protected"]:
             candidates = [victim for victim in candidates if not self._is_protected(victim)]
         victims, sparing = rules.victims(hooks[hook], task, tuple(candidates)) if candidates else ([], [])
