@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 from fumarole import PERMIT, Job, Permit, Queue, Resources, Session, Task, cached, hookimpl
 from fumarole_proportion.shares import divide
-from fumarole_shared.queue_accounts import cap_of, not_open, open_accounts, over_limit, total_guarantee
+from fumarole_shared.queue_accounts import cap_of, not_open, open_accounts, too_much, total_guarantee
 
 
 def _requested(job: Job) -> Resources:
@@ -70,10 +70,4 @@ class Proportion:
         return victims
 
     def _beyond_share(self, queue: Queue, request: Resources) -> str | None:
-        deserved = self._deserved[queue]
-        if name := over_limit(queue.allocated, request, deserved):
-            return (
-                f"{name} {request.show(name)} asked + {queue.allocated.show(name)} held is more than "
-                f"the {deserved.show(name)} that queue {queue.name} deserves"
-            )
-        return None
+        return too_much(queue, queue.allocated, request, self._deserved[queue], "deserves")

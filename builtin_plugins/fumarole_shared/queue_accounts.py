@@ -91,5 +91,15 @@ def over_limit(allocated: Resources, request: Resources, limit: Resources) -> st
     return None
 
 
+def too_much(queue: Queue, held: Resources, request: Resources, limit: Resources, verb: str) -> str | None:
+    """Why `request` does not fit under `limit`, which the queue "deserves" or "can have"."""
+    if name := over_limit(held, request, limit):
+        return (
+            f"{name} {request.show(name)} asked + {held.show(name)} held is more than "
+            f"the {limit.show(name)} that queue {queue.name} {verb}"
+        )
+    return None
+
+
 def not_open(queue: Queue) -> str | None:
     return None if queue.state == "Open" else f"queue {queue.name} is {queue.state}"
