@@ -7,7 +7,7 @@ from fumarole.config.arguments import argument
 from fumarole.config.schema import Config, Settings
 from fumarole.engine.act import Act
 from fumarole.engine.heaps import Heap
-from fumarole.engine.nodes import Floats, Mask, Nodes
+from fumarole.engine.nodes import Columns, Floats, Mask, Nodes
 from fumarole.engine.session import Session
 from fumarole.engine.statement import Statement
 from fumarole.engine.victims import VictimPool
@@ -57,6 +57,7 @@ __all__ = [  # noqa: RUF022
     "StaticNode",
     "Ledger",
     "Nodes",
+    "Columns",
     "Floats",
     "Mask",
     "Resources",

@@ -169,11 +169,12 @@ def best_node_fn(task: Task, nodes: Nodes, scores: Floats) -> Node | None:
 
 
 @_hook("first")
-def job_domains_fn(job: Job) -> Iterable[Iterable[Node]] | None:
+def job_domains_fn(job: Job, evicting: bool) -> Iterable[Iterable[Node]] | str | None:
     """Node sets to try the job in, one after the other and each in its own statement; the first that works is kept.
 
-    Asked at each of the job's turns in every placing action. The first plugin that does not return None decides, and
-    with no set at all the job waits.
+    Asked at each of the job's turns in every placing action. `evicting` says whether that action can make room, so
+    that a full set is worth offering. The first plugin that does not return None decides. With no set at all the job
+    waits, and a string says why.
     """
 
 

@@ -124,7 +124,11 @@ class Act:
         if within is not None:
             allowed &= mask_of(table, within)
         for hook in self._hooks["job_domains_fn"]:
-            if (domains := hook.ask_for_list(job)) is not None:
+            answer = hook.ask(job, self._cycle.notes.evicts)
+            if isinstance(answer, str):
+                self._refusals[job] = hook.refusal(answer, job)
+                return ()
+            if (domains := hook.as_list(answer, job)) is not None:
                 if not domains:
                     self._refusals[job] = Refusal(hook.plugin, hook.name, "it offers no set of nodes for the job")
                 return self._domains(hook, job, domains, allowed)

@@ -70,8 +70,10 @@ class Hook:
 
     def ask_for_list(self, *arguments: object) -> list[Any] | None:
         """For a hook that returns an iterable, which may be a generator that has yet to run."""
+        return self.as_list(self.ask(*arguments), *arguments)
+
+    def as_list(self, answer: object, *arguments: object) -> list[Any] | None:
         try:
-            answer = self.call(*arguments)
             if not isinstance(answer, str) and isinstance(answer, Iterable):
                 return list(answer)
         except Exception as error:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fumarole.engine.node_table import Floats, Mask, NodeTable, Rows
-from fumarole.model.resources import raw_per_unit
+from fumarole.model.resources import EPSILON, Resources, raw_per_unit
 from fumarole.model.state import Node
 
 __all__ = ["Floats", "Mask", "Nodes", "Rows"]
@@ -25,6 +25,14 @@ class Columns:
 
     def __getitem__(self, resource: str) -> Floats:
         return self.raw[resource] / raw_per_unit(resource)
+
+    def slots(self, request: Resources) -> Floats:
+        """How many pods with this request each node's amounts would hold: `nodes.idle.slots(task.request)`."""
+        slots = np.full(len(self.raw["cpu"]), np.inf)
+        for name, amount in request.raw.items():
+            if amount:
+                np.minimum(slots, (self.raw[name] + EPSILON) / amount, out=slots)
+        return np.floor(slots.clip(min=0), out=slots)
 
 
 class _Picked:

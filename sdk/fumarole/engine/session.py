@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from fumarole.engine.nodes import Nodes
 from fumarole.engine.outcome import Condition
-from fumarole.engine.tallies import Measure, Tally
+from fumarole.engine.tallies import Key, KeyedTally, Measure, Tally
 from fumarole.model.resources import NOTHING, Resources
 from fumarole.model.snapshot import Manifest
 from fumarole.model.state import Job, Queue, Task
@@ -95,6 +95,25 @@ class Session:
             tally.update(cluster, jobs)
             cluster.tallies[measure] = tally
         return dict.fromkeys(cluster.queues, NOTHING) | tally.sums()
+
+    def tally(self, measure: Callable[[Job], Iterable[tuple[Key, float]]]) -> dict[Key, float]:
+        """The sums, by key, of the `(key, amount)` pairs that `measure` gives for all jobs as they stand now.
+
+        `measure` must read only the job and its tasks, and give whole numbers, such as raw amounts, so that the sums
+        stay exact. If it is the same in every cycle, as a function or a method of `args` is, it is asked only about
+        the jobs that have changed. A key whose sum is 0 is left out.
+        """
+        cycle, cluster = self._cycle, self._cycle.cluster
+        tally: KeyedTally[Key] | None
+        if tally := cluster.tallies.get(measure):
+            tally.update(cluster, cluster.changed)
+        elif tally := cycle.earlier_tallies.get(measure):
+            tally.update(cluster, cycle.changed | cluster.changed)
+        else:
+            tally = KeyedTally(measure)
+            tally.update(cluster, cluster.jobs.values())
+        cluster.tallies[measure] = tally
+        return dict(tally.sums)
 
     def eviction_order(self, victims: Iterable[Task], claimant: Task) -> list[Task]:
         """The victims in the order in which they would be evicted for `claimant`. Not for use in the constructor."""

@@ -61,6 +61,12 @@ class Job(PodGroup):
         pending = Status.PENDING
         return [task for task in self.tasks if task.status is pending] if self.counts.pending else []
 
+    def label(self, key: str) -> str | None:
+        """A label of its PodGroup, or else of the first of its pods that has it, planned ones included."""
+        if key in self.labels:
+            return self.labels[key]
+        return next((pod.labels[key] for pod in (*self.tasks, *self.planned) if key in pod.labels), None)
+
     def __repr__(self) -> str:
         return f"<job {self.key}>"
 
