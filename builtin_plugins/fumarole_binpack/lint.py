@@ -1,0 +1,19 @@
+from collections.abc import Collection, Iterator
+
+from fumarole import Finding, Session, Settings
+
+
+def unscored_gpus(scored: Collection[str], settings: Settings, session: Session) -> Iterator[Finding]:
+    """Without nodes to go by, any further resource in `scored` is taken to be the cluster's accelerator."""
+    if len(session.nodes):
+        unscored = [name for name in session.total.present() if "gpu" in name.lower() and name not in scored]
+    else:
+        unscored = [] if any("/" in name for name in scored) else ["nvidia.com/gpu"]
+    if unscored and settings["enableNodeOrder"]:
+        message = (
+            f"binpack does not score {' or '.join(unscored)}, so Volcano packs GPU pods without regard to their GPUs, "
+            "and may leave no whole node for a large one"
+        )
+        listed = ", ".join([*(name for name in scored if name not in ("cpu", "memory")), *unscored])
+        fix = f"Set the arguments binpack.resources: {listed} and binpack.resources.{unscored[0]}: 2"
+        yield settings.finding("gpus-unscored", message, fix, key="binpack.resources")

@@ -1,0 +1,27 @@
+from collections.abc import Iterator
+
+from fumarole import Finding, Settings
+from fumarole_shared.lint import fatal_arguments
+
+_STRICT = {
+    "volumebinding.weight": int,
+    "volumebinding.bindTimeoutSeconds": int,
+    "dynamicresources.filterTimeoutSeconds": int,
+}
+_OBSOLETE = {
+    "predicate.GPUSharingEnable": "Set deviceshare.GPUSharingEnable on the plugin deviceshare",
+    "predicate.GPUNumberEnable": "Set deviceshare.GPUNumberEnable on the plugin deviceshare",
+    "predicate.ProportionalEnable": "Set proportional on the plugin resource-strategy-fit",
+    "predicate.DynamicResourceAllocationEnable": "Remove it: a feature gate governs that check",
+}
+
+
+def findings(settings: Settings) -> Iterator[Finding]:
+    if not settings["enablePredicate"]:
+        message = "with enablePredicate off, Volcano's predicates fails on every placement, so allocate binds no pod"
+        fix = "Remove the flag. To skip one check, use an argument such as predicate.TaintTolerationEnable: false"
+        yield settings.finding("binds-nothing", message, fix, key="enablePredicate", severity="error")
+    for key, fix in _OBSOLETE.items():
+        if key in settings.arguments:
+            yield settings.finding("obsolete-argument", f"{key} is obsolete, and Volcano ignores it", fix, key=key)
+    yield from fatal_arguments(settings, _STRICT)

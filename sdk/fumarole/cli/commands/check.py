@@ -1,0 +1,76 @@
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Unpack
+
+import attrs
+import click
+
+from fumarole.cli import options
+from fumarole.cli.output import show, warn
+from fumarole.findings import Finding, InputError
+from fumarole.offline.scenario import Options, read_sources
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+
+@click.command()
+@click.argument("files", nargs=-1)
+@click.option(
+    "-c",
+    "--config",
+    "configs",
+    multiple=True,
+    metavar="FILE",
+    help="Configuration or preset. Repeatable. Default: one among the manifests, else Volcano's built-in one.",
+)
+@options.filenames
+@options.scenario_options
+@click.option("--ignore", multiple=True, metavar="CODE", help="Leave out findings with this code. Repeatable.")
+@options.output
+def check(
+    files: Sequence[str],
+    configs: Sequence[str],
+    filenames: Sequence[str],
+    ignore: Sequence[str],
+    output: str,
+    **inputs: Unpack[Options],
+) -> None:
+    """Find mistakes and traps in a configuration, alone or against a cluster.
+
+    FILES are checked like -c, except that one without a configuration is passed over. Exits with status 1 if anything
+    is found.
+    """
+    from fumarole.lint.run import examine
+
+    if not (files or configs or filenames):
+        raise click.UsageError("There is nothing to check. Give a configuration with -c, or manifests with -f.")
+    documents = read_sources(filenames)
+    found: list[Finding] = []
+    unreadable: list[Finding] = []
+    checked = 0
+    for config in (*configs, *files):
+        try:
+            found += examine(documents, config, ignore=ignore, **inputs)
+            checked += 1
+        except InputError as error:
+            if config not in configs and error.findings[0].code == "no-config":
+                warn([f"{config} holds no scheduler configuration, and is passed over"])
+            else:
+                unreadable += error.findings
+    if filenames and not (checked or unreadable):
+        found = examine(documents, None, ignore=ignore, **inputs)
+    findings = list(dict.fromkeys(found))
+
+    def lines() -> Iterable[RenderableType]:
+        from fumarole.report.check_lines import check_lines
+
+        return check_lines(findings)
+
+    if findings or not unreadable:
+        show(output, lambda: {"findings": [attrs.asdict(finding) for finding in findings]}, lines)
+    if unreadable:
+        raise InputError(*dict.fromkeys(unreadable))
+    if findings:
+        raise SystemExit(1)

@@ -1,0 +1,92 @@
+"""Whether a gang could run if it had the cluster to itself. Every bound errs on the side of yes."""
+
+from collections import Counter
+from collections.abc import Hashable
+
+import attrs
+import numpy as np
+
+from fumarole.engine.cycle import Cycle
+from fumarole.engine.nodes import Mask
+from fumarole.engine.placement.placer import Placer
+from fumarole.engine.placement.survey import most_common, refusal_counts
+from fumarole.lint.gangs import Gang
+from fumarole.model.resources import EPSILON, Resources
+from fumarole.model.state import Task
+
+_NEVER = "so Volcano never runs it"
+_PLENTY = 2**31
+
+
+@attrs.frozen(eq=False)
+class _Room:
+    """For one shape of pod."""
+
+    nodes: Mask
+    """Those that could hold one."""
+    pods: int
+    """How many the cluster could hold."""
+    why_none: str
+
+
+class EmptyNodes:
+    def __init__(self, cycle: Cycle) -> None:
+        # Only a check that reads no pods refuses a node for good.
+        lasting = [hook for hook in cycle.hooks["predicate_fn"] if hook.cached and hook.cached.reads == "static"]
+        self._placer = Placer(cycle.cluster, lasting, (), (), True)
+        self._shapes = [attrs.evolve(hook, call=hook.cached.by) for hook in lasting if hook.cached and hook.cached.by]
+        self._table = cycle.cluster.table
+        self._allocatable = self._table.columns("allocatable")
+        self._rooms: dict[Hashable, _Room] = {}
+
+    def obstacle(self, gang: Gang) -> tuple[str, str] | None:
+        """What keeps the gang, or one of its pods, from ever running; and the fix."""
+        rooms = {task: self._room(task) for task in gang.tasks}
+        for task, room in rooms.items():
+            if not room.pods:
+                message = (
+                    f"pod {task.name} fits no node, even an empty one, so Volcano never places it: {room.why_none}"
+                )
+                return message, "Change what the pod asks for, or add a node that suits it"
+        if gang.missing < 2:
+            return None
+        fix = f"Add nodes, or {gang.smaller}"
+        usable = np.logical_or.reduce([room.nodes for room in set(rooms.values())])
+        for name in gang.least.present():
+            there = Resources.from_raw({name: float(self._allocatable[name][usable].sum())})
+            if gang.least.raw[name] > there.raw[name] + EPSILON:
+                asked = f"{gang.missing} pods at once, with at least {gang.least.show(name)} {name}"
+                return f"it needs {asked}, but the nodes that suit them have {there.show(name)}, {_NEVER}", fix
+        for role, count in ((None, gang.missing), *gang.missing_by_role.items()):
+            alike = Counter(room for task, room in rooms.items() if role in (None, task.role))
+            most = sum(min(pods, room.pods) for room, pods in alike.items())
+            if most < count <= alike.total():
+                pods = f"{count} {role} pods" if role else f"{count} pods"
+                return (
+                    f"it needs {pods} at once, but the nodes could hold only {most} if they were empty, {_NEVER}",
+                    fix,
+                )
+        return None
+
+    def _room(self, task: Task) -> _Room:
+        shape = (task.request, *(hook.ask(task) for hook in self._shapes))
+        if shape not in self._rooms:
+            self._rooms[shape] = self._measure(task)
+        return self._rooms[shape]
+
+    def _measure(self, task: Task) -> _Room:
+        sieve = self._placer.sieve(task, np.ones(self._table.size, dtype=bool))
+        suitable, causes = sieve.feasible, [cause for cause in refusal_counts(sieve) if cause[0]]
+        pods = np.where(suitable, np.inf, 0.0)
+        for name in task.request if not task.best_effort else ():
+            if asked := task.request.raw[name]:
+                has = self._allocatable[name]
+                each = (has + EPSILON) // asked
+                pods = np.minimum(pods, each)
+                if small := int(np.count_nonzero(suitable & (each < 1))):
+                    most = Resources.from_raw({name: float(has[suitable & (each < 1)].max())})
+                    lack = "lacks" if small == 1 else "lack"
+                    causes.append(
+                        (small, f"{small} {lack} {name} (asks {task.request.show(name)}, most {most.show(name)})")
+                    )
+        return _Room(pods >= 1, int(min(pods.sum(), _PLENTY)), most_common(causes))

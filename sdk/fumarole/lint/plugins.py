@@ -1,0 +1,60 @@
+"""Builds the plugins on the cluster as it stands, and asks them what they have to say."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+
+import attrs
+
+from fumarole.config.schema import Settings
+from fumarole.engine.cluster import Cluster
+from fumarole.engine.cycle import Cycle
+from fumarole.engine.hooks import Hook
+from fumarole.engine.loading.policy import Entry, Policy
+from fumarole.engine.scheduler import Scheduler
+from fumarole.findings import Finding
+from fumarole.model.snapshot import Snapshot
+
+Implementers = Mapping[str, Sequence[Settings]]
+"""For each hook, the entries that take part in it, in order."""
+
+_MOST_WARNINGS = 10
+
+
+def open_cycle(policy: Policy, snapshot: Snapshot) -> Cycle:
+    """Errors in the configuration are set aside, so that what remains of it is checked in the same run."""
+    usable = attrs.evolve(policy, plugins=tuple(map(_silenced, policy.plugins)), findings=())
+    cycle = Cycle(usable, Cluster(snapshot), snapshot.now, Scheduler(usable).memory)
+    cycle.open()
+    return cycle
+
+
+def implementers_of(cycle: Cycle) -> Implementers:
+    return {
+        name: list(dict.fromkeys(settings for hook in hooks for settings in _entries(cycle, hook)))
+        for name, hooks in cycle.hooks.items()
+    }
+
+
+def plugin_findings(cycle: Cycle, implementers: Implementers) -> Iterator[Finding]:
+    config = cycle.policy.config
+    for hook in cycle.hooks["lint"]:
+        for settings in _entries(cycle, hook):
+            yield from hook.findings(settings, config, implementers)
+    for warning in islice(cycle.outcome.warnings, _MOST_WARNINGS):
+        yield config.source["tiers"].finding("plugin-warning", warning, "Correct the object that it names")
+
+
+def _entries(cycle: Cycle, hook: Hook) -> Iterator[Settings]:
+    for entry in cycle.policy.plugins:
+        is_there = (entry.settings.name, entry.settings.tier) == (hook.plugin, hook.tier)
+        if is_there and any(one.method == hook.method for one in entry.implementations):
+            yield entry.settings
+
+
+def _silenced(entry: Entry) -> Entry:
+    """What a plugin logs as it starts is no finding."""
+    if entry.log is None:
+        return entry
+    import structlog
+
+    return attrs.evolve(entry, log=structlog.wrap_logger(structlog.ReturnLogger(), processors=[]))

@@ -1,0 +1,61 @@
+"""Gathers the findings of the readers, the plugins and the general rules."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Unpack
+
+import attrs
+
+from fumarole.config.sources import Source
+from fumarole.documents import Located
+from fumarole.findings import Finding
+from fumarole.lint.configuration import configuration_findings
+from fumarole.lint.places import Places
+from fumarole.lint.plugins import implementers_of, open_cycle, plugin_findings
+from fumarole.lint.queues import check_queues
+from fumarole.lint.workloads import check_jobs
+from fumarole.offline.scenario import Options, Sources, collector_paused, load_policy, load_snapshot, read_sources
+
+# A plugin knows better than a general rule what Volcano makes of one of its keys.
+_REPLACES = {"obsolete-argument": "unknown-argument", "crashes-volcano": "bad-argument", "binds-nothing": "idle-plugin"}
+
+
+def check(
+    manifests: Sources = (), config: Source | None = None, *, ignore: Collection[str] = (), **options: Unpack[Options]
+) -> list[Finding]:
+    """The findings of `fumarole check`, by file and line, without those whose code is in `ignore`.
+
+    It takes what `schedule` takes. An error in the configuration is a finding too: InputError is raised only for input
+    that cannot be read, and PluginError if a plugin fails.
+    """
+    return examine(read_sources(manifests), config, ignore=ignore, **options)
+
+
+def examine(
+    documents: Sequence[Located], config: Source | None, *, ignore: Collection[str] = (), **options: Unpack[Options]
+) -> list[Finding]:
+    with collector_paused():
+        policy = load_policy(config, documents, **options)
+        snapshot, about_manifests = load_snapshot(documents, policy.kinds, **options)
+        cycle = open_cycle(policy, snapshot)
+        implementers, places = implementers_of(cycle), Places(documents)
+        from_plugins = list(plugin_findings(cycle, implementers))
+        check_queues(cycle, places)
+        check_jobs(cycle, places)
+    general = _not_replaced([*policy.findings, *configuration_findings(policy, implementers)], from_plugins)
+    findings = [*general, *from_plugins, *about_manifests, *places.findings()]
+    ignored = {ignore} if isinstance(ignore, str) else set(ignore)
+    kept = [finding for finding in dict.fromkeys(findings) if finding.code not in ignored]
+    if options.get("strict"):
+        kept = [attrs.evolve(finding, severity="error") for finding in kept]
+    own = policy.config.source.file
+    return sorted(kept, key=lambda finding: (finding.file != own, finding.file or "", finding.line or 0))
+
+
+def _not_replaced(general: Iterable[Finding], from_plugins: Iterable[Finding]) -> list[Finding]:
+    kept = list(general)
+    for better in from_plugins:
+        same = [f for f in kept if (f.code, f.line) == (_REPLACES.get(better.code), better.line)]
+        # Where several arguments share a line, it cannot be told which one is meant.
+        if len(same) == 1 and better.line is not None:
+            kept.remove(same[0])
+    return kept
