@@ -1,0 +1,104 @@
+"""A configuration from the plugins and actions that a test names."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any, TypedDict
+
+from fumarole.config.schema import Config
+from fumarole.config.sources import Source, load_config
+from fumarole.documents import Located
+from fumarole.engine.loading.catalog import Catalog
+from fumarole.engine.loading.inspection import has_hooks
+from fumarole.engine.loading.policy import Policy, resolve
+from fumarole.testing.manifests import refuse_unknown
+
+Plugin = type | str | os.PathLike[str] | Mapping[str, Any]
+"""A class, an installed name, a Python file, or an entry as in YAML whose `name` is one of those."""
+
+
+class Setup(TypedDict, total=False):
+    arguments: Mapping[str, Any]
+    """Those of the first plugin."""
+    config: Source
+    """Default: one among the manifests, else Volcano's built-in one."""
+    tiers: Sequence[Sequence[Plugin]]
+    """In place of the configuration's."""
+    actions: str | Sequence[Plugin]
+    """In place of the configuration's."""
+
+
+class Names:
+    """Gives classes and files the names that a configuration knows them by."""
+
+    def __init__(self) -> None:
+        self.extras: dict[str, type | str | os.PathLike[str]] = {}
+
+    def entry(self, plugin: Plugin) -> dict[str, Any]:
+        entry: dict[str, Any] = dict(plugin) if isinstance(plugin, Mapping) else {"name": plugin}
+        target = entry["name"]
+        if isinstance(target, type):
+            entry["name"] = _installed_name(target) or re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", target.__name__).lower()
+        elif isinstance(target, os.PathLike) or target.endswith(".py"):
+            entry["name"] = Path(target).stem
+        else:
+            return entry
+        if self.extras.setdefault(entry["name"], target) != target:
+            raise ValueError(f"two plugins would be called {entry['name']}; rename one")
+        return entry
+
+    def is_only_action(self, name: str) -> bool:
+        target = self.extras.get(name)
+        return isinstance(target, type) and hasattr(target, "execute") and not has_hooks(target)
+
+
+def policy_for(plugins: Sequence[Plugin], setup: Setup, documents: Sequence[Located]) -> Policy:
+    """A plugin that the configuration does not list joins a new first tier. One that it lists keeps its place."""
+    refuse_unknown(setup, Setup)
+    names = Names()
+    given = [names.entry(plugin) for plugin in plugins]
+    if "arguments" in setup:
+        if not given:
+            raise TypeError("arguments are those of the first plugin, and there is none")
+        given[0]["arguments"] = dict(setup["arguments"])
+    base = load_config(setup.get("config"), documents)
+    data = _with_actions(dict(base.source.value), setup.get("actions"), names)
+    tiers = [tier.get("plugins") or [] for tier in data.get("tiers") or ()]
+    tiers = [[names.entry(plugin) for plugin in tier] for tier in setup.get("tiers", tiers)]
+    first = []
+    for entry in given:
+        listed = [other for tier in tiers for other in tier if other["name"] == entry["name"]]
+        for other in listed:
+            other.update(entry)
+        if not listed and not names.is_only_action(entry["name"]):
+            first.append(entry)
+    data["tiers"] = [{"plugins": tier} for tier in (first, *tiers) if tier]
+    config = base if data == base.source.value else load_config(data)
+    _refuse_idle_actions(config, given, names)
+    return resolve(config, Catalog(names.extras))
+
+
+def _with_actions(data: dict[str, Any], actions: str | Sequence[Plugin] | None, names: Names) -> dict[str, Any]:
+    if actions is None:
+        return data
+    if isinstance(actions, str):
+        return data | {"actions": actions}
+    entries = [names.entry(action) for action in actions]
+    configured = [entry for entry in entries if "arguments" in entry]
+    return data | {"actions": ", ".join(entry["name"] for entry in entries), "configurations": configured}
+
+
+def _refuse_idle_actions(config: Config, given: Sequence[Mapping[str, Any]], names: Names) -> None:
+    for entry in given:
+        if names.is_only_action(entry["name"]) and (len(entry) > 1 or not config.runs(entry["name"])):
+            raise TypeError(f"{entry['name']} is an action. List it, with any arguments, in actions=[...]")
+
+
+def _installed_name(cls: type) -> str | None:
+    for group in ("fumarole.plugins", "fumarole.actions"):
+        for entry in metadata.entry_points(group=group):
+            if f"{cls.__module__}.".startswith(f"{entry.module}.") and entry.attr in (None, cls.__qualname__):
+                return entry.name
+    return None

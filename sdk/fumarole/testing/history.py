@@ -1,0 +1,42 @@
+"""What has become of a test's jobs and pods since they were described."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+import attrs
+
+from fumarole.model.snapshot import Pod, PodGroup, Snapshot, Status
+
+_Value = TypeVar("_Value", Pod, PodGroup)
+
+
+class History:
+    def __init__(self) -> None:
+        self._groups: dict[str, PodGroup | None] = {}
+        self._pods: dict[str, Pod | None] = {}
+
+    def over(self, described: Snapshot) -> Snapshot:
+        """The described cluster as it stands now."""
+        groups = {group.key: group for group in described.groups} | self._groups
+        pods = {pod.key: pod for pod in described.pods} | self._pods
+        return attrs.evolve(
+            described, groups=list(filter(None, groups.values())), pods=list(filter(None, pods.values()))
+        )
+
+    def record(self, before: Snapshot, groups: Iterable[PodGroup], pods: Iterable[Pod]) -> None:
+        """Whatever was in `before` and is not among these is gone."""
+        self._groups |= {group.key: None for group in before.groups}
+        self._groups |= {group.key: _plain(PodGroup, group) for group in groups}
+        self._pods |= {pod.key: None for pod in before.pods}
+        self._pods |= {pod.key: _plain(Pod, pod) for pod in pods}
+
+    def settle(self, snapshot: Snapshot) -> None:
+        """Bound pods start, and terminating ones go."""
+        staying = (pod for pod in snapshot.pods if pod.status is not Status.RELEASING)
+        pods = (attrs.evolve(pod, status=Status.RUNNING) if pod.status is Status.BOUND else pod for pod in staying)
+        self.record(snapshot, snapshot.groups, pods)
+
+
+def _plain(cls: type[_Value], value: _Value) -> _Value:
+    """A task or job without its links to the run that it was part of."""
+    return cls(**{field.name: getattr(value, field.name) for field in attrs.fields(cls) if field.init})
