@@ -30,7 +30,7 @@ def still_reserved(job: Job) -> Resources | None:
 def _elastic(job: Job) -> Resources | None:
     if not job.counts.ready:
         return None
-    return job.allocated.beyond(job.min_resources) if job.min_resources else job.allocated
+    return (job.allocated if job.min_resources is None else job.allocated.beyond(job.min_resources)) or None
 
 
 @attrs.define(eq=False)

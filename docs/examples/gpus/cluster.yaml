@@ -15,16 +15,16 @@ status:
 apiVersion: scheduling.volcano.sh/v1beta1
 kind: Queue
 metadata:
-  name: research
+  name: prod
 spec:
-  weight: 2
+  weight: 1
 ---
 apiVersion: scheduling.volcano.sh/v1beta1
 kind: Queue
 metadata:
-  name: prod
+  name: research
 spec:
-  weight: 1
+  weight: 2
 ---
 apiVersion: batch.volcano.sh/v1alpha1
 kind: Job

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -35,8 +36,10 @@ def show(output: str, data: Callable[[], dict[str, Any]], tables: Callable[[], I
         from fumarole.report.terminal import console
 
         screen = console()
-        for renderable in tables():
-            screen.print(renderable)
+        with screen.capture() as captured:
+            for renderable in tables():
+                screen.print(renderable)
+        click.echo(re.sub(r" +$", "", captured.get(), flags=re.MULTILINE), nl=False, color=screen.is_terminal)
 
 
 def _json(data: dict[str, Any]) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ def _fields(cls: type) -> Callable[[Any], tuple[Any, ...]]:
 
 
 _POD_FIELDS, _GROUP_FIELDS, _NODE_FIELDS, _QUEUE_FIELDS = map(_fields, (Pod, PodGroup, StaticNode, QueueSpec))
+_LIKENESS = attrgetter("status", "spec", "role")
 
 
 class _Standing(NamedTuple):
@@ -67,10 +69,11 @@ class Cluster:
             self.put_node(node)
         for queue in snapshot.queues:
             self.put_queue(queue)
-        for group in snapshot.groups:
-            self.put_group(group)
+        # Pods come first, so that each job adds up its own in one go.
         for pod in snapshot.pods:
             self.put_pod(pod)
+        for group in snapshot.groups:
+            self.put_group(group)
 
     @property
     def table(self) -> NodeTable:
@@ -138,8 +141,8 @@ class Cluster:
         for role in job.min_task_member:
             job.role_counts[role] = Counts()
         self.changed[job] = None
-        for task in self._jobless.pop(key, ()):
-            self._join(task, job)
+        for _, alike in groupby(self._jobless.pop(key, ()), _LIKENESS):
+            self._join(list(alike), job)
 
     def remove_group(self, key: str) -> None:
         """Its pods stay, without a job."""
@@ -160,7 +163,7 @@ class Cluster:
         if task.spec.affinity:
             self.affine[task] = None
         if task.group in self.jobs:
-            self._join(task, self.jobs[task.group])
+            self._join([task], self.jobs[task.group])
         elif task.group:
             self._jobless.setdefault(task.group, {})[task] = None
         footprint = FOOTPRINTS[task.status]
@@ -204,12 +207,13 @@ class Cluster:
         job.phase = phase
         self.changed[job] = None
 
-    def _join(self, task: Task, job: Job) -> None:
-        task.job = job
-        job.tasks.append(task)
+    def _join(self, alike: list[Task], job: Job) -> None:
+        for task in alike:
+            task.job = job
+        job.tasks += alike
         if job.role_counts and task.role not in job.role_counts:
             job.role_counts[task.role] = Counts()
-        self._shift_job(task, job, _NO_STANDING, _STANDINGS[task.status])
+        self._shift_job(task, job, _NO_STANDING, _STANDINGS[task.status], len(alike))
 
     def _shift_node(self, task: Task, node: Node, was: Footprint, now: Footprint) -> None:
         node.ledger = self._ledgers.after(node.ledger, task.spec, was, now)
@@ -221,20 +225,21 @@ class Cluster:
         if self._table:
             self._table.changes.append(node.row)
 
-    def _shift_job(self, task: Task, job: Job, was: _Standing, now: _Standing) -> None:
+    def _shift_job(self, task: Task, job: Job, was: _Standing, now: _Standing, copies: int = 1) -> None:
         self.changed[job] = None
         if was is now:
             return
         if now.allocated > was.allocated:
-            job.allocated += task.request
-            job.queue.allocated += task.request
+            request = task.request if copies == 1 else task.request * copies
+            job.allocated += request
+            job.queue.allocated += request
         elif now.allocated < was.allocated:
             job.allocated = job.allocated.beyond(task.request)
             job.queue.allocated = job.queue.allocated.beyond(task.request)
-        pending = now.pending - was.pending
+        pending = (now.pending - was.pending) * copies
         for counts in (job.counts, job.role_counts[task.role]) if job.role_counts else (job.counts,):
-            counts.ready += now.ready - was.ready
-            counts.pipelined += now.pipelined - was.pipelined
+            counts.ready += (now.ready - was.ready) * copies
+            counts.pipelined += (now.pipelined - was.pipelined) * copies
             counts.pending += pending
             if task.spec.best_effort:
                 counts.pending_best_effort += pending

@@ -17,6 +17,9 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]
 
+FEW_ROWS = 8
+"""Up to here a loop beats NumPy, whose cost for each call dominates on a few rows."""
+
 
 class NodeTable:
     """One row for each node, by name. Changes are only logged, and written to the columns when those are read."""
@@ -33,13 +36,14 @@ class NodeTable:
         self.total = Resources.sum(node.allocatable for node in self.nodes)
         self._zeros = _read_only(np.zeros(self.size))
         self._sums: dict[str, _Sum] = {}
+        self._twins: _Twins | None = None
         self._labels: dict[str, NDArray[np.object_]] = {}
         self._domains: dict[str, Rows] = {}
 
     def start_cycle(self) -> None:
-        for matrix in self._sums.values():
-            matrix.catch_up(self)
-            matrix.seen = 0
+        for follower in filter(None, [*self._sums.values(), self._twins]):
+            follower.catch_up(self)
+            follower.seen = 0
         self.changes.clear()
 
     def changed_since(self, seen: int) -> list[int]:
@@ -54,6 +58,13 @@ class NodeTable:
         elif matrix.seen != len(self.changes) and name != "allocatable":
             matrix.catch_up(self)
         return matrix.columns
+
+    def twins(self) -> Rows:
+        """For each node, the row of the one node that stands for all with its ledger."""
+        if self._twins is None:
+            self._twins = _Twins(self)
+        self._twins.catch_up(self)
+        return self._twins.rows
 
     def label(self, key: str) -> NDArray[np.object_]:
         if key not in self._labels:
@@ -96,8 +107,9 @@ class _Sum:
     def catch_up(self, table: NodeTable) -> None:
         rows = table.changed_since(self.seen)
         self.seen = len(table.changes)
-        if len(rows) == 1:
-            self._matrix[:, rows[0]] = self._amounts(self._raw(table.nodes[rows[0]].ledger))
+        if len(rows) <= FEW_ROWS:
+            for row in rows:
+                self._matrix[:, row] = self._amounts(self._raw(table.nodes[row].ledger))
         else:
             self._write([table.nodes[row] for row in rows], rows)
 
@@ -106,6 +118,33 @@ class _Sum:
         picks = [distinct.setdefault(node.ledger, len(distinct)) for node in nodes]
         if picks:
             self._matrix[:, rows] = np.array([self._amounts(self._raw(ledger)) for ledger in distinct]).T[:, picks]
+
+
+class _Twins:
+    def __init__(self, table: NodeTable) -> None:
+        self._ledgers = [node.ledger for node in table.nodes]
+        self._members: dict[Ledger, dict[int, None]] = {}
+        for row, ledger in enumerate(self._ledgers):
+            self._members.setdefault(ledger, {})[row] = None
+        # The last stands for the rest, since ties go to the first.
+        self.rows = np.array([next(reversed(self._members[ledger])) for ledger in self._ledgers], dtype=np.intp)
+        self.seen = len(table.changes)
+
+    def catch_up(self, table: NodeTable) -> None:
+        for row in table.changed_since(self.seen):
+            old, new = self._ledgers[row], table.nodes[row].ledger
+            if new is old:
+                continue
+            left = self._members[old]
+            del left[row]
+            if not left:
+                del self._members[old]
+            elif self.rows[row] == row:
+                self.rows[list(left)] = next(reversed(left))
+            joined = self._members.setdefault(new, {})
+            self.rows[row] = self.rows[next(reversed(joined))] if joined else row
+            joined[row], self._ledgers[row] = None, new
+        self.seen = len(table.changes)
 
 
 def _objects(items: list[Any]) -> NDArray[np.object_]:

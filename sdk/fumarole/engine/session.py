@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from fumarole.engine.nodes import Nodes
 from fumarole.engine.outcome import Condition
-from fumarole.engine.tallies import Key, KeyedTally, Measure, Tally
+from fumarole.engine.tallies import Key, KeyedTally, QueueTally, Tally
 from fumarole.model.resources import NOTHING, Resources
 from fumarole.model.snapshot import Manifest
 from fumarole.model.state import Job, Queue, Task
@@ -80,22 +80,6 @@ class Session:
             raise LookupError(f'{name} is not declared. Add kinds = ("APIVERSION/{name}",) to the class')
         return self._cycle.cluster.objects.get(name, ())
 
-    def sum_by_queue(self, measure: Measure) -> dict[str, Resources]:
-        """For each queue's name, the sum of `measure(job)` over its jobs. Call it from the constructor.
-
-        `measure` must read only the job and its tasks. If it is the same function in every cycle, it is asked only
-        about the jobs that have changed.
-        """
-        cycle, cluster = self._cycle, self._cycle.cluster
-        tally = cluster.tallies.get(measure)
-        if tally is None:
-            tally = cycle.earlier_tallies.get(measure)
-            jobs = cycle.changed if tally else cluster.jobs.values()
-            tally = tally or Tally(measure)
-            tally.update(cluster, jobs)
-            cluster.tallies[measure] = tally
-        return dict.fromkeys(cluster.queues, NOTHING) | tally.sums()
-
     def tally(self, measure: Callable[[Job], Iterable[tuple[Key, float]]]) -> dict[Key, float]:
         """The sums, by key, of the `(key, amount)` pairs that `measure` gives for all jobs as they stand now.
 
@@ -103,17 +87,25 @@ class Session:
         stay exact. If it is the same in every cycle, as a function or a method of `args` is, it is asked only about
         the jobs that have changed. A key whose sum is 0 is left out.
         """
+        return dict(self._current(KeyedTally, measure).sums)
+
+    def sum_by_queue(self, measure: Callable[[Job], Resources | None]) -> dict[str, Resources]:
+        """`tally` for resources: under each queue's name, the sum of `measure(job)` over its jobs."""
+        sums: dict[str, Resources] = self._current(QueueTally, measure).sums()
+        return dict.fromkeys(self._cycle.cluster.queues, NOTHING) | sums
+
+    def _current(self, kind: Callable[[Any], Tally[Any]], measure: Callable[[Job], Any]) -> Any:
+        """A tally that is not asked for in a cycle is forgotten."""
         cycle, cluster = self._cycle, self._cycle.cluster
-        tally: KeyedTally[Key] | None
         if tally := cluster.tallies.get(measure):
-            tally.update(cluster, cluster.changed)
+            tally.update(cluster.changed, cluster.jobs)
         elif tally := cycle.earlier_tallies.get(measure):
-            tally.update(cluster, cycle.changed | cluster.changed)
+            tally.update(cycle.changed | cluster.changed, cluster.jobs)
         else:
-            tally = KeyedTally(measure)
-            tally.update(cluster, cluster.jobs.values())
+            tally = kind(measure)
+            tally.update(cluster.jobs.values(), cluster.jobs)
         cluster.tallies[measure] = tally
-        return dict(tally.sums)
+        return tally
 
     def eviction_order(self, victims: Iterable[Task], claimant: Task) -> list[Task]:
         """The victims in the order in which they would be evicted for `claimant`. Not for use in the constructor."""

@@ -1,37 +1,51 @@
-"""Sums over all jobs that cost only what changed since the last cycle."""
+"""Sums over all jobs that cost only what changed since the last look."""
 
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from fumarole.engine.cluster import Cluster
 from fumarole.model.resources import RawAmounts, Resources
 from fumarole.model.state import Job
 
-Measure = Callable[[Job], Resources | None]
 Key = TypeVar("Key", bound=Hashable)
+_Part = TypeVar("_Part")
 
 
-class Tally:
-    """One measure of jobs, summed by queue."""
+class Tally(ABC, Generic[_Part]):
+    """Remembers what each job contributed, so that it can be taken out again."""
 
-    def __init__(self, measure: Measure) -> None:
+    def __init__(self, measure: Callable[[Job], Any]) -> None:
         self._measure = measure
-        self._parts: dict[Job, Resources] = {}
+        self._parts: dict[Job, _Part] = {}
+
+    def update(self, changed: Iterable[Job], current: dict[str, Job]) -> None:
+        parts = self._parts
+        for job in changed:
+            if job in parts:
+                self._add(job, parts.pop(job), -1)
+            if current.get(job.key) is job and (part := self._part(job)) is not None:
+                parts[job] = part
+                self._add(job, part, 1)
+
+    def _part(self, job: Job) -> _Part | None:
+        part: _Part | None = self._measure(job)
+        return part
+
+    @abstractmethod
+    def _add(self, job: Job, part: _Part, sign: int) -> None: ...
+
+
+class QueueTally(Tally[Resources]):
+    def __init__(self, measure: Callable[[Job], Resources | None]) -> None:
+        super().__init__(measure)
         self._sums: dict[str, RawAmounts] = {}
 
-    def update(self, cluster: Cluster, jobs: Iterable[Job]) -> None:
-        parts, measure = self._parts, self._measure
-        for job in jobs:
-            old = parts.pop(job, None)
-            new = measure(job) if cluster.jobs.get(job.key) is job else None
-            if new is not None:
-                parts[job] = new
-            if new is not old:
-                total = self._sums.get(job.queue_name) or self._sums.setdefault(job.queue_name, RawAmounts())
-                for name, amount in old.raw.items() if old is not None else ():
-                    total[name] -= amount
-                for name, amount in new.raw.items() if new is not None else ():
-                    total[name] += amount
+    def _add(self, job: Job, part: Resources, sign: int) -> None:
+        total = self._sums.get(job.queue_name) or self._sums.setdefault(job.queue_name, RawAmounts())
+        for name, amount in part.raw.items():
+            total[name] += sign * amount
 
     def sums(self) -> dict[str, Resources]:
         return {
@@ -40,23 +54,15 @@ class Tally:
         }
 
 
-class KeyedTally(Generic[Key]):
-    """The amounts that a measure of jobs gives, summed under the keys that it gives them."""
-
+class KeyedTally(Tally[list[tuple[Key, float]]]):
     def __init__(self, measure: Callable[[Job], Iterable[tuple[Key, float]]]) -> None:
-        self._measure = measure
-        self._parts: dict[Job, list[tuple[Key, float]]] = {}
+        super().__init__(measure)
         self.sums: dict[Key, float] = {}
 
-    def update(self, cluster: Cluster, jobs: Iterable[Job]) -> None:
-        for job in jobs:
-            for key, amount in self._parts.pop(job, ()):
-                self._add(key, -amount)
-            if cluster.jobs.get(job.key) is job:
-                self._parts[job] = list(self._measure(job))
-                for key, amount in self._parts[job]:
-                    self._add(key, amount)
+    def _part(self, job: Job) -> list[tuple[Key, float]]:
+        return list(self._measure(job))
 
-    def _add(self, key: Key, amount: float) -> None:
-        if total := self.sums.pop(key, 0) + amount:
-            self.sums[key] = total
+    def _add(self, job: Job, part: list[tuple[Key, float]], sign: int) -> None:
+        for key, amount in part:
+            if total := self.sums.pop(key, 0) + sign * amount:
+                self.sums[key] = total

@@ -38,9 +38,10 @@ class Resources(Mapping[str, float]):
 
     __slots__ = ("_hash", "raw")
     raw: RawAmounts
-    _hash: int
+    _hash: int | None
 
     def __init__(self, quantities: Mapping[str, str | float] | None = None) -> None:
+        self._hash = None
         self.raw = RawAmounts(
             (name, float(math.ceil(parse_quantity(quantity) * raw_per_unit(name))))
             for name, quantity in (quantities or {}).items()
@@ -77,11 +78,9 @@ class Resources(Mapping[str, float]):
         return self.raw == other.raw if isinstance(other, Resources) else super().__eq__(other)
 
     def __hash__(self) -> int:
-        try:
-            return self._hash
-        except AttributeError:
+        if self._hash is None:
             self._hash = hash(frozenset(self.raw.items()))
-            return self._hash
+        return self._hash
 
     def __reduce__(self) -> tuple[object, ...]:
         # A string's hash differs from process to process, so ours must not travel.
@@ -143,8 +142,8 @@ class Resources(Mapping[str, float]):
         return {name: format_quantity(name, self[name]) for name in self.raw}
 
     def show(self, resource: str) -> str:
-        """One amount, rounded for a message."""
-        return format_amount(resource, self[resource])
+        """One amount for a message. It is rounded down, so that a share just short of 63 does not read as 63."""
+        return format_amount(resource, math.floor(self.raw[resource]) / raw_per_unit(resource))
 
     def __str__(self) -> str:
         return ", ".join(f"{name} {self.show(name)}" for name in self.present()) or "nothing"
@@ -155,7 +154,7 @@ class Resources(Mapping[str, float]):
 
 def _wrap(raw: RawAmounts) -> Resources:
     resources = object.__new__(Resources)
-    resources.raw = raw
+    resources.raw, resources._hash = raw, None
     return resources
 
 

@@ -79,7 +79,7 @@ def play(
                 phases = tuple(job.phase for job in cluster.jobs.values())
                 loops = phases in phases_seen
                 phases_seen.add(phases)
-    return Run(scenario, cluster, outcomes, loops, time.perf_counter() - started, scheduler.memory)
+        return Run(scenario, cluster, outcomes, loops, time.perf_counter() - started, scheduler.memory)
 
 
 def _let_pods_settle(cluster: Cluster) -> bool:

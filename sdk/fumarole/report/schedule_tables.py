@@ -134,7 +134,8 @@ _NO_NODES = text("There are no nodes. Add them with -f, or make some up: --nodes
 
 
 def _amount(resource: str, part: Resources, whole: Resources | None) -> str:
-    return part.show(resource) if whole is None else f"{part.show(resource)} / {whole.show(resource)}"
+    shown = " / ".join(amounts.show(resource) for amounts in (part, whole) if amounts is not None)
+    return re.sub(r"(?<=\d{3})\.\d+", "", shown)  # From 100 on, fractions are noise.
 
 
 def _use(resource: str, used: Resources, whole: Resources) -> Text:

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Unpack
 
@@ -9,7 +10,7 @@ from fumarole.cli import options
 from fumarole.cli.output import show, warn
 from fumarole.cli.progress import spinner
 from fumarole.offline.run import play
-from fumarole.offline.scenario import Options, load_scenario
+from fumarole.offline.scenario import Options, collector_paused, load_scenario
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -35,8 +36,9 @@ def schedule(
     """Decide where pending pods go."""
     if not filenames and not inputs.get("nodes"):
         raise click.UsageError("There is nothing to schedule. Give manifests with -f.")
-    with spinner() as progress:
+    with spinner() as progress, collector_paused():
         result = play(load_scenario(filenames, config, **inputs), cycles=cycles, observers=[progress]).result()
+        gc.freeze()  # The process is about to end, so nothing that it has built is worth collecting.
 
     def tables() -> Iterable[RenderableType]:
         from fumarole.report.schedule_tables import schedule_tables

@@ -9,9 +9,8 @@ from typing import Literal
 
 import numpy as np
 
-from fumarole.engine.node_table import NodeTable
+from fumarole.engine.node_table import FEW_ROWS, NodeTable
 from fumarole.engine.nodes import Floats, Mask, Nodes, Rows
-from fumarole.engine.placement.columns import FEW_ROWS
 from fumarole.engine.placement.node_hooks import NodeHook
 from fumarole.model.resources import EPSILON, Resources
 from fumarole.model.state import Ledger
@@ -50,21 +49,18 @@ class Board:
         self._by_ledger: dict[Ledger, float] = {}
         self._values = np.empty(table.size)
         self._seen = len(table.changes)
-        self._score_many(None)
+        self._score_all()
 
     def current(self) -> Floats:
         """Each node's score, or -inf where the task cannot go."""
         table = self._table
-        rows = table.changes[self._seen :]
-        if not rows:
-            return self._values
-        self._seen += len(rows)
-        if len(rows) > _MOST_LOOKUPS:
-            self._score_many(rows if len(rows) < table.size // 4 else None)
+        seen, self._seen = self._seen, len(table.changes)
+        if self._seen - seen > _MOST_LOOKUPS + table.size // 20:
+            self._score_all()
             return self._values
         nodes, values, known = table.nodes, self._values, self._by_ledger
         unknown = set()
-        for row in rows:
+        for row in table.changes[seen:]:
             score = known.get(nodes[row].ledger)
             if score is None:
                 unknown.add(row)
@@ -84,7 +80,7 @@ class Board:
                 values[row] = known[ledger] = self._score_one(ledger)
         else:
             listed = list(rows)
-            self._score_many(listed)
+            self._score_some(listed)
             known.update(zip([nodes[row].ledger for row in listed], values[listed].tolist(), strict=True))
 
     def _score_one(self, ledger: Ledger) -> float:
@@ -105,22 +101,22 @@ class Board:
             total += score if type(score) is float and score - score == 0 else hook.number(score, shape, ledger)
         return total
 
-    def _score_many(self, changed: list[int] | None) -> None:
-        table = self._table
-        fits = fitting(table, self._request, self._room) if self._room else np.ones(table.size, dtype=bool)
-        if changed is not None:
-            stale = np.zeros(table.size, dtype=bool)
-            stale[changed] = True
-            self._values[stale] = _REFUSED
-            rows = (stale & fits).nonzero()[0]
-        elif np.count_nonzero(fits) > table.size // 2:
-            # Whole columns are cheaper to score than most of their rows are to pick.
-            self._values = np.where(fits, self._total(table.all_rows), _REFUSED)
-            return
-        else:
-            self._values.fill(_REFUSED)
-            rows = fits.nonzero()[0]
-        if len(rows):
+    def _score_all(self) -> None:
+        twins = self._table.twins()
+        self._values.fill(_REFUSED)
+        self._score_fitting(twins == self._table.all_rows)
+        self._values = self._values[twins]
+
+    def _score_some(self, rows: list[int]) -> None:
+        stale = np.zeros(self._table.size, dtype=bool)
+        stale[rows] = True
+        self._values[stale] = _REFUSED
+        self._score_fitting(stale)
+
+    def _score_fitting(self, wanted: Mask) -> None:
+        if self._room:
+            wanted &= fitting(self._table, self._request, self._room)
+        if len(rows := wanted.nonzero()[0]):
             self._values[rows] = self._total(rows)
 
     def _total(self, rows: Rows) -> Floats:

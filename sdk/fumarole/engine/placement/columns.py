@@ -5,12 +5,9 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from fumarole.engine.node_table import NodeTable
+from fumarole.engine.node_table import FEW_ROWS, NodeTable
 from fumarole.engine.nodes import Floats, Mask, Nodes, Rows
 from fumarole.engine.placement.node_hooks import NodeHook, Refused
-
-FEW_ROWS = 8
-"""Up to here scalar calls beat NumPy, whose cost for each call dominates on a few rows."""
 
 
 class Column:
