@@ -1,0 +1,89 @@
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import attrs
+import numpy as np
+
+from fumarole import Config, Finding, Floats, Nodes, Queue, Session, Settings, argument, cached, hookimpl
+from fumarole_nodegroup.affinity import Affinity
+from fumarole_shared.lineage import ancestors
+
+_LABEL = "volcano.sh/nodegroup-name"
+_by_queue = cached(by=lambda task: task.job and task.job.queue, reads="static")
+_Answer = TypeVar("_Answer")
+
+
+@attrs.frozen
+class Arguments:
+    strict: bool = argument(default=True, doc="Whether nodes without a group are closed to queues without an affinity")
+    ranked: bool = argument("enablePreferredOrder", default=False, doc="Whether earlier preferred groups score higher")
+
+
+def _for_each(nodes: Nodes, answer: Callable[[str | None], _Answer]) -> list[_Answer]:
+    groups = nodes.label(_LABEL).tolist()
+    answers = {group: answer(group) for group in set(groups)}
+    return [answers[group] for group in groups]
+
+
+class NodeGroup:
+    """Keeps each queue's pods on the groups of nodes that its affinity names."""
+
+    def __init__(self, args: Arguments, session: Session, settings: Settings) -> None:
+        self._args, self._session, self._settings = args, session, settings
+        self._own = {queue: self._read(queue) for queue in session.queues if queue.spec.get("affinity") is not None}
+
+    @hookimpl
+    def lint(self, config: Config) -> Iterator[Finding]:
+        session, settings = self._session, self._settings
+        groups = set(session.nodes.label(_LABEL).tolist())
+        for queue, affinity in self._own.items():
+            if groups and (missing := [group for group in dict.fromkeys(affinity.named) if group not in groups]):
+                message = f"queue {queue.name} names the node group {' and '.join(missing)}, which no node is in"
+                yield settings.finding("empty-node-group", message, f"Label nodes with {_LABEL}")
+        for queue in session.queues:
+            if queue.jobs and groups and all(self._refusal(queue, group) for group in groups):
+                message = f"nodegroup closes every node to queue {queue.name}"
+                yield settings.finding("queue-without-nodes", message, self._way_in(queue, None in groups))
+
+    @hookimpl
+    @_by_queue
+    def batch_predicate_fn(self, shape: Queue, nodes: Nodes) -> list[str | None]:
+        return _for_each(nodes, lambda group: self._refusal(shape, group))
+
+    @hookimpl
+    @_by_queue
+    def batch_node_order_fn(self, shape: Queue, nodes: Nodes) -> Floats | None:
+        affinity = self._affinity(shape)
+        if not affinity.named:
+            return None
+        return np.array(_for_each(nodes, lambda group: affinity.score(group, ranked=self._args.ranked)), dtype=float)
+
+    def _read(self, queue: Queue) -> Affinity:
+        try:
+            return Affinity.read(queue.spec)
+        except ValueError as error:
+            self._session.warn(f"queue {queue.name}: spec.affinity is ignored, as {error}")
+            return Affinity()
+
+    def _affinity(self, queue: Queue) -> Affinity:
+        line = (queue, *ancestors(queue, self._session)) if self._settings["enableHierarchy"] else (queue,)
+        return next((self._own[one] for one in line if one in self._own), Affinity())
+
+    def _refusal(self, queue: Queue, group: str | None) -> str | None:
+        affinity = self._affinity(queue)
+        if group is None:
+            if affinity.named:
+                return f"the node is in no group, and queue {queue.name} is tied to node groups"
+            return "the node is in no group, and nodegroup is strict" if self._args.strict else None
+        if affinity.admits(group):
+            return None
+        if group in affinity.forbidden:
+            return f"queue {queue.name} is barred from node group {group}"
+        return f"queue {queue.name} has no affinity for node group {group}"
+
+    def _way_in(self, queue: Queue, some_ungrouped: bool) -> str:
+        if self._affinity(queue).named:
+            return "List a group that has nodes under its nodeGroupAffinity; anti-affinity alone admits no other group"
+        if queue not in self._own and any(one in self._own for one in ancestors(queue, self._session)):
+            return "Add enableHierarchy: true beside name, so that it inherits its ancestor's affinity"
+        return "Give it a spec.affinity" + (", or set the argument strict: false" if some_ungrouped else "")

@@ -1,0 +1,73 @@
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from fumarole import Config, Finding, Session, Settings, Status, Task, hookimpl
+from fumarole_pdb.budgets import Budget
+from fumarole_shared.objects import section, unfinished_pods
+from fumarole_shared.shields import shield_traps
+
+
+class DisruptionBudgets:
+    """Spares the pods whose eviction would overdraw a PodDisruptionBudget."""
+
+    kinds = ("policy/v1/PodDisruptionBudget",)
+
+    def __init__(self, session: Session, settings: Settings) -> None:
+        self._session, self._settings = session, settings
+        self._budgets: dict[str, list[Budget]] = {}
+        self._worked_out: dict[Budget, int] = {}
+        for manifest in session.objects("PodDisruptionBudget"):
+            metadata = section(manifest, "metadata")
+            namespace = metadata.get("namespace", "default")
+            key = f"{namespace}/{metadata.get('name')}"
+            try:
+                budget = Budget.read(key, manifest)
+            except ValueError as error:
+                session.warn(f"PodDisruptionBudget {key} protects nothing: {error}")
+                continue
+            if budget.allowed is None:
+                session.warn(f"PodDisruptionBudget {key} has no status, so what it allows is counted from the pods")
+            self._budgets.setdefault(namespace, []).append(budget)
+
+    @hookimpl
+    def lint(self, config: Config) -> Iterator[Finding]:
+        settings = self._settings
+        yield from shield_traps(settings, config)
+        for budget in (budget for budgets in self._budgets.values() for budget in budgets):
+            if budget.selector and not budget.selector.requirements:
+                message = f"PodDisruptionBudget {budget.key} has an empty selector, which pdb takes to cover no pod"
+                yield settings.finding("empty-budget-selector", message, "Select the pods by a label")
+        running = (task for job in self._session.jobs for task in job.tasks if task.status is Status.RUNNING)
+        if bare := [task for task in running if task.preemptable and not task.labels]:
+            others = f" or {len(bare) - 1} more like it" if len(bare) > 1 else ""
+            message = f"pdb never offers a pod without labels as a victim, budget or not: not {bare[0].key}{others}"
+            yield settings.finding("unlabelled-pod-spared", message, "Give such pods any label")
+
+    @hookimpl
+    def preemptable(self, candidates: Sequence[Task]) -> Iterator[Task]:
+        # As in Volcano, each call starts from the full budgets, and a pod that is spared still draws on them.
+        left: dict[Budget, int] = {}
+        for victim in candidates:
+            if not victim.labels:
+                continue
+            budgets = self._budgets.get(victim.namespace, ())
+            drawn = [budget for budget in budgets if budget.covers(victim) and victim.name not in budget.disrupted]
+            for budget in drawn:
+                left[budget] = left.get(budget, self._allowed(budget, victim.namespace)) - 1
+            if all(left[budget] >= 0 for budget in drawn):
+                yield victim
+
+    @hookimpl
+    def reclaimable(self, candidates: Sequence[Task]) -> Iterator[Task]:
+        return self.preemptable(candidates)
+
+    def _allowed(self, budget: Budget, namespace: str) -> int:
+        if budget.allowed is not None:
+            return budget.allowed
+        if budget not in self._worked_out:
+            self._worked_out[budget] = budget.allowed_among(self._pods[namespace])
+        return self._worked_out[budget]
+
+    @cached_property
+    def _pods(self) -> dict[str, list[Task]]:
+        return unfinished_pods(self._session)

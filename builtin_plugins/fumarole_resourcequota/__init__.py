@@ -1,0 +1,148 @@
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import attrs
+
+from fumarole import PERMIT, Config, Finding, Job, Permit, Resources, Session, Settings, Task, hookimpl
+from fumarole_shared.objects import FINISHED, section, unfinished_pods
+
+_NOTHING = Resources()
+_PERMITTERS = ("capacity", "overcommit", "proportion")
+"""The plugins that never abstain at enqueue, so that no tier after theirs is asked."""
+
+
+@attrs.define
+class Memory:
+    planned: dict[str, list[str]] = attrs.Factory(dict)
+    """By job, the pods that did not exist when the quotas' status was written. Offline, nothing else updates it."""
+
+
+@attrs.frozen(eq=False)
+class _Quota:
+    key: str
+    hard: Resources
+    used: Resources | None
+    """None for a quota without a status."""
+    is_scoped: bool
+
+
+def _read(key: str, manifest: Mapping[str, Any]) -> _Quota:
+    spec, status = section(manifest, "spec"), section(manifest, "status")
+    hard = section(status, "hard") or section(spec, "hard")
+    used = None if status.get("used") is None else Resources(section(status, "used"))
+    return _Quota(key, Resources(hard), used, bool(spec.get("scopes") or spec.get("scopeSelector")))
+
+
+def _minimum(job: Job) -> Resources:
+    """`minResources`, under all the names that it was written with."""
+    if not job.min_quota:
+        return job.min_resources or _NOTHING
+    return job.min_quota if isinstance(job.min_quota, Resources) else Resources(job.min_quota)
+
+
+def _resource(name: str) -> str:
+    """The resource that one of a quota's names counts."""
+    return name.removeprefix("requests.").removeprefix("limits.").removeprefix("count/")
+
+
+def _show(amounts: Resources, name: str) -> str:
+    return Resources({_resource(name): amounts[name]}).show(_resource(name))
+
+
+class ResourceQuota:
+    """Admits a job only if its minimum fits in every ResourceQuota of its namespace."""
+
+    kinds = ("v1/ResourceQuota",)
+
+    def __init__(self, session: Session, settings: Settings, memory: Memory) -> None:
+        self._session, self._settings, self._memory = session, settings, memory
+        self._in_use: dict[_Quota, Resources] = {}
+        self._quotas: dict[str, list[_Quota]] = {}
+        self._admitted: dict[str, Resources] = {}
+        for manifest in session.objects("ResourceQuota"):
+            metadata = section(manifest, "metadata")
+            namespace = metadata.get("namespace", "default")
+            key = f"{namespace}/{metadata.get('name')}"
+            try:
+                quota = _read(key, manifest)
+            except ValueError as error:
+                session.warn(f"ResourceQuota {key} limits nothing: {error}")
+                continue
+            if quota.used is None:
+                session.warn(f"ResourceQuota {key} has no status, so its use is counted from the pods' requests")
+            self._quotas.setdefault(namespace, []).append(quota)
+        memory.planned = {key: names for key, names in memory.planned.items() if key in session.jobs}
+        for job in session.active_jobs if self._quotas else ():
+            if job.planned and job.namespace in self._quotas and job.key not in memory.planned:
+                memory.planned[job.key] = [pod.name for pod in job.planned]
+
+    @hookimpl
+    def lint(self, config: Config) -> Iterator[Finding]:
+        settings = self._settings
+        if not config.runs("enqueue"):
+            message = "resourcequota does nothing, because enqueue is not among the actions"
+            yield settings.finding("plugin-without-action", message, "Add enqueue")
+            return
+        for other in config.plugins:
+            if other.name in _PERMITTERS and other.tier < settings.tier and other["enableJobEnqueued"]:
+                message = f"resourcequota is never asked, because {other.name} ends the vote in an earlier tier"
+                yield settings.finding("quota-never-asked", message, "Put the two in one tier")
+        for namespace, quotas in self._quotas.items():
+            jobs = [job for job in self._session.jobs if job.namespace == namespace and job.min_resources is not None]
+            for quota in quotas:
+                yield from self._traps_of(quota, jobs)
+
+    @hookimpl
+    def job_enqueueable(self, job: Job) -> Permit | str:
+        if job.namespace not in self._quotas:
+            return PERMIT
+        minimum, admitted = _minimum(job), self._admitted.get(job.namespace, _NOTHING)
+        for quota in self._quotas[job.namespace]:
+            used = self._used(quota, job.namespace)
+            for name, most in quota.hard.raw.items():
+                if name in minimum and minimum.raw[name] + used.raw[name] + admitted.raw[name] > most:
+                    terms = ((used, "used"), (admitted, "admitted"))
+                    others = "".join(f" + {_show(part, name)} {what}" for part, what in terms if part[name])
+                    return (
+                        f"{name} {_show(minimum, name)} needed{others} is more than "
+                        f"the {_show(quota.hard, name)} that ResourceQuota {quota.key} allows"
+                    )
+        # As in Volcano, the job stays counted even if another plugin rejects it.
+        self._admitted[job.namespace] = admitted + minimum
+        return PERMIT
+
+    def _used(self, quota: _Quota, namespace: str) -> Resources:
+        if quota not in self._in_use:
+            uncounted = self._pods.get(namespace, ()) if quota.used is None else self._created(namespace)
+            requested = Resources.sum(task.request for task in uncounted)
+            more = Resources({name: requested[_resource(name)] for name in quota.hard})
+            self._in_use[quota] = (quota.used or _NOTHING) + more
+        return self._in_use[quota]
+
+    def _created(self, namespace: str) -> Iterator[Task]:
+        for key, names in self._memory.planned.items():
+            if (job := self._session.jobs[key]).namespace == namespace:
+                planned = set(names)
+                yield from (task for task in job.tasks if task.name in planned and task.status not in FINISHED)
+
+    @cached_property
+    def _pods(self) -> dict[str, list[Task]]:
+        return unfinished_pods(self._session)
+
+    def _traps_of(self, quota: _Quota, jobs: list[Job]) -> Iterator[Finding]:
+        if quota.is_scoped:
+            message = f"resourcequota ignores the scopes of ResourceQuota {quota.key}, and holds every job to it"
+            yield self._settings.finding("quota-scopes-ignored", message)
+        for name in quota.hard:
+            spellings = {_resource(name), f"requests.{_resource(name)}"}
+            if name not in spellings:
+                continue
+            for job in jobs:
+                if name not in (minimum := _minimum(job)) and (written := spellings.intersection(minimum)):
+                    message = (
+                        f"ResourceQuota {quota.key} limits {name}, but the minResources of job {job.key} "
+                        f"say {written.pop()}, so the job is not held to it"
+                    )
+                    yield self._settings.finding("quota-name-mismatch", message, "Use one name in both")
+                    break
