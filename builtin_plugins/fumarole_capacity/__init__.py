@@ -1,0 +1,189 @@
+import math
+from collections.abc import Iterator, Sequence
+from functools import cmp_to_key
+from typing import Any
+
+import attrs
+
+from fumarole import (
+    PERMIT,
+    Config,
+    Finding,
+    Job,
+    Permit,
+    Queue,
+    Resources,
+    Session,
+    Settings,
+    Task,
+    active_if,
+    argument,
+    cached,
+    hookimpl,
+)
+from fumarole_capacity import lending, traps, tree
+from fumarole_shared.queue_accounts import not_open, too_much
+
+_flat = active_if(lambda self: not self.hierarchical)
+_tree = active_if(lambda self: self.hierarchical and not self.fault)
+
+
+@attrs.frozen
+class Arguments:
+    levels: int = argument(
+        "ancestorReclaimLevel",
+        default=0,
+        validator=attrs.validators.ge(0),
+        doc="How many levels of ancestors have a say in reclaim; the parent is level 1",
+    )
+    devices: bool = argument(
+        "capacity.DynamicResourceAllocationEnable", default=False, doc="Accepted, but device quotas are not modelled"
+    )
+    consumable_devices: bool = argument(
+        "capacity.DRAConsumableCapacityEnable", default=False, doc="Accepted, but device quotas are not modelled"
+    )
+
+
+class Capacity:
+    """Lets a queue borrow beyond what it deserves, up to its cap, and lets the lender take that back."""
+
+    def __init__(self, args: Arguments, session: Session, settings: Settings) -> None:
+        self._levels, self._session, self._settings = args.levels, session, settings
+        self.hierarchical = settings["enableHierarchy"]
+        faults = tree.faults(session) if self.hierarchical else ()
+        self.fault = next((f"the queue tree is unusable: {fault}" for _, fault, _ in faults), None)
+        self._branches = {} if self.fault else tree.hierarchical(session) if self.hierarchical else tree.flat(session)
+        if self.fault:
+            session.warn(f"capacity admits and places nothing, because {self.fault}")
+        self._report()
+
+    @staticmethod
+    @hookimpl
+    def check_config(args: Arguments, settings: Settings) -> Iterator[Finding]:
+        if args.devices or args.consumable_devices:
+            yield settings.finding("not-modelled", "capacity's device quotas are not modelled, so they limit nothing")
+
+    @hookimpl
+    def lint(self, config: Config) -> Iterator[Finding]:
+        session, settings = self._session, self._settings
+        if any(config.entries("proportion")):
+            message = "capacity and proportion both limit queues, so no queue can borrow beyond its share by weight"
+            yield settings.finding("capacity-with-proportion", message, "Keep one of the two")
+        if self._levels and not self.hierarchical:
+            message, fix = "ancestorReclaimLevel has no effect on flat queues", "Add enableHierarchy: true beside name"
+            yield settings.finding("hierarchy-off", message, fix, key="ancestorReclaimLevel")
+        yield from (traps.in_the_tree if self.hierarchical else traps.in_flat_queues)(session, settings)
+        yield from traps.without_deserved(session, settings)
+
+    @hookimpl(specname="queue_order_fn")
+    @active_if(lambda self: not self.fault)
+    @cached(reads="own")
+    def higher_priority_first(self, queue: Queue) -> int:
+        return -queue.priority
+
+    @hookimpl(specname="queue_order_fn")
+    @_flat
+    @cached(reads="own")
+    def lower_share_first(self, queue: Queue) -> float:
+        return self._branches[queue].share
+
+    @hookimpl(specname="queue_order_fn")
+    @_flat
+    @cached(reads="own")
+    def deserving_first(self, queue: Queue) -> bool:
+        return not self._branches[queue].has_deserved
+
+    @hookimpl(specname="queue_order_fn")
+    @_tree
+    def lower_subtree_first(self, queue: Queue) -> Any:
+        return _by_subtree(self._branches[queue])
+
+    @hookimpl
+    @_tree
+    def victim_queue_order_fn(self, queue: Queue, claimant_queue: Queue) -> int:
+        return -self._branches[queue].shared_depth(self._branches[claimant_queue])
+
+    @hookimpl
+    def job_enqueueable(self, job: Job) -> Permit | str:
+        if refusal := self.fault or not_open(job.queue):
+            return refusal
+        leaf, minimum = self._branches[job.queue], job.min_resources or Resources()
+        for branch in (leaf, *leaf.above):
+            if refusal := branch.account.refusal(branch.queue.name, minimum, branch.held, branch.cap):
+                return refusal
+        # As in Volcano, the room stays reserved even if a later plugin rejects the job.
+        for branch in (leaf, *leaf.above):
+            branch.account.admit(job)
+        return PERMIT
+
+    @hookimpl
+    def allocatable(self, queue: Queue, task: Task) -> str | None:
+        if refusal := self.fault or not_open(queue):
+            return refusal
+        leaf = self._branches[queue]
+        for branch in (leaf, *leaf.above):
+            if refusal := too_much(branch.queue, branch.held, task.request, branch.cap, "can have"):
+                return refusal
+        return None
+
+    @hookimpl
+    def preemptive(self, queue: Queue, tasks: Sequence[Task]) -> str | None:
+        if refusal := self.fault or not_open(queue):
+            return refusal
+        leaf, request = self._branches[queue], Resources.sum(task.request for task in tasks)
+        over_cap = too_much(queue, leaf.held, request, leaf.cap, "can have")
+        return over_cap or lending.undeserved(leaf, request, self._levels)
+
+    @hookimpl
+    def reclaimable(self, task: Task, candidates: Sequence[Task]) -> list[Task]:
+        if self.fault:
+            return []
+        in_order = ((victim, self._leaf_of(victim)) for victim in self._session.eviction_order(candidates, task))
+        return list(lending.borrowers(task, self._leaf_of(task), in_order, self._levels))
+
+    @hookimpl
+    @_tree
+    def on_allocate(self, task: Task) -> None:
+        if task.job:
+            self._branches[task.job.queue].pass_up()
+
+    @hookimpl
+    @_tree
+    def on_deallocate(self, task: Task) -> None:
+        self.on_allocate(task)
+
+    @hookimpl
+    def on_session_close(self) -> None:
+        self._report()
+
+    def _leaf_of(self, task: Task) -> tree.Branch:
+        assert task.job
+        return self._branches[task.job.queue]
+
+    def _report(self) -> None:
+        for queue, branch in self._branches.items():
+            if self.hierarchical:
+                self._session.report(queue, subtree=branch.held)
+            elif not (queue.jobs or branch.has_deserved):
+                continue
+            # Where a queue deserves some resources, reclaim takes no notice of the others.
+            borrowed = branch.held.beyond(branch.deserved)
+            counted = [name for name in borrowed.present() if name in branch.deserved or not branch.has_deserved]
+            self._session.report(
+                queue,
+                deserved=branch.deserved,
+                cap=Resources.from_raw({name: most for name, most in branch.cap.raw.items() if most < math.inf}),
+                borrowed=Resources.from_raw({name: borrowed.raw[name] for name in counted}),
+            )
+
+
+@cmp_to_key
+def _by_subtree(first: tree.Branch, second: tree.Branch) -> int:
+    """Two leaves are compared through the subtrees in which their lines part. Leaves go before parents."""
+    if bool(first.children) != bool(second.children):
+        return 1 if first.children else -1
+    if not first.children:
+        depth = first.shared_depth(second)
+        first, second = first.at_depth(depth), second.at_depth(depth)
+    ours, theirs = first.standing, second.standing
+    return (ours > theirs) - (ours < theirs)

@@ -1,0 +1,51 @@
+"""Queues that do not do under capacity what they seem to say."""
+
+from collections.abc import Iterator, Sequence
+
+from fumarole import Finding, Queue, Resources, Session, Settings
+from fumarole_capacity.tree import ROOT, children_of, faults
+
+
+def in_flat_queues(session: Session, settings: Settings) -> Iterator[Finding]:
+    if child := next((queue for queue in session.queues if queue.parent not in (None, ROOT)), None):
+        message = f"queue {child.name} has the parent {child.parent}, whose limits capacity ignores"
+        yield settings.finding("hierarchy-off", message, "Add enableHierarchy: true beside name")
+    if len(session.nodes):
+        yield from _overpromised(list(session.queues), session.total, "the cluster has", settings)
+
+
+def in_the_tree(session: Session, settings: Settings) -> Iterator[Finding]:
+    for code, fault, fix in faults(session):
+        message = f"{fault}, so capacity admits and places nothing in any queue"
+        yield settings.finding(code, message, fix, key="enableHierarchy")
+    children = children_of(session)
+    for queue in session.queues:
+        if queue.name != ROOT:
+            promised = queue.deserved.at_least(queue.guarantee)
+            yield from _overpromised(children.get(queue.name, []), promised, f"queue {queue.name} deserves", settings)
+        elif queue.capability.present():
+            asked = {name for job in session.jobs for pod in (*job.tasks, *job.planned) for name in pod.spec.request}
+            if left_out := [n for n in session.total.present() if n in asked and n not in queue.capability]:
+                message = f"the capability of queue root leaves out {' and '.join(left_out)}, so no queue can have any"
+                yield settings.finding("root-capability-incomplete", message, "Name every resource there, or none")
+        elif len(session.nodes):
+            yield from _overpromised(children.get(ROOT, []), session.total, "the cluster has", settings)
+
+
+def without_deserved(session: Session, settings: Settings) -> Iterator[Finding]:
+    busy = [queue for queue in session.queues if queue.jobs]
+    for queue in busy if len(busy) > 1 else ():
+        if not queue.deserved.at_least(queue.guarantee).present():
+            weight = f" (capacity ignores its weight of {queue.weight})" if queue.weight != 1 else ""
+            message = f"queue {queue.name} deserves nothing{weight}, so all that it holds is borrowed"
+            yield settings.finding("nothing-deserved", message, "Give it a spec.deserved")
+
+
+def _overpromised(queues: Sequence[Queue], whole: Resources, whose: str, settings: Settings) -> Iterator[Finding]:
+    promised = Resources.sum(queue.deserved.at_least(queue.guarantee) for queue in queues)
+    for name in promised.present():
+        if name in whole and promised.raw[name] > whole.raw[name]:
+            names = ", ".join(queue.name for queue in queues if queue.deserved[name] or queue.guarantee[name])
+            message = f"the {name} deserved by {names} adds up to {promised.show(name)}, but {whose} {whole.show(name)}"
+            fix = "Lower spec.deserved: a queue cannot reclaim from one that is within its own"
+            yield settings.finding("deserved-overpromised", message, fix)

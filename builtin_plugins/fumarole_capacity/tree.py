@@ -1,0 +1,133 @@
+"""Each queue's limits and holdings, flat or as the tree that `spec.parent` describes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import attrs
+
+from fumarole import Queue, Resources, Session
+from fumarole_shared.lineage import ancestors
+from fumarole_shared.queue_accounts import Account, cap_of, limits, open_accounts, total_guarantee
+
+ROOT = "root"
+
+
+@attrs.define(eq=False)
+class Branch:
+    """A queue, with all the queues below it."""
+
+    queue: Queue
+    account: Account
+    cap: Resources
+    deserved: Resources
+    above: tuple[Branch, ...] = ()
+    """Its parent first, root last."""
+    children: list[Branch] = attrs.Factory(list)
+    counted: Resources = attrs.Factory(Resources)
+    """A parent's holdings; of a leaf's, what its ancestors have been told."""
+    opening_share: float = 0.0
+    has_deserved: bool = attrs.field(
+        init=False, default=attrs.Factory(lambda branch: bool(branch.deserved.present()), takes_self=True)
+    )
+
+    @property
+    def held(self) -> Resources:
+        return self.counted if self.children else self.queue.allocated
+
+    @property
+    def share(self) -> float:
+        return self.held.share_of(self.deserved) if self.has_deserved else 1.0
+
+    @property
+    def standing(self) -> tuple[float, bool]:
+        """Smaller is served first. As in Volcano, a parent keeps the share that it had when the cycle began."""
+        return self.opening_share if self.children else self.share, not self.has_deserved
+
+    def nearest(self, levels: int) -> tuple[Branch, ...]:
+        """Its ancestors up to that level, without root."""
+        return self.above[:-1][:levels]
+
+    def shared_depth(self, other: Branch) -> int:
+        """How many ancestors the two have in common."""
+        return sum(ancestor in other.above for ancestor in self.above)
+
+    def at_depth(self, depth: int) -> Branch:
+        """Its ancestor that has `depth` ancestors, or itself."""
+        return self.above[-1 - depth] if depth < len(self.above) else self
+
+    def pass_up(self) -> None:
+        """Bring a leaf's ancestors up to date with what it holds."""
+        change, self.counted = self.queue.allocated - self.counted, self.queue.allocated
+        for ancestor in self.above:
+            ancestor.counted += change
+
+
+def flat(session: Session) -> dict[Queue, Branch]:
+    accounts, guaranteed = open_accounts(session), total_guarantee(session.queues)
+    caps = {queue: cap_of(queue, session.total, guaranteed) for queue in session.queues}
+    return {
+        queue: Branch(queue, accounts[queue.name], cap, queue.deserved.at_most(cap).at_least(queue.guarantee))
+        for queue, cap in caps.items()
+    }
+
+
+def children_of(session: Session) -> dict[str | None, list[Queue]]:
+    children: dict[str | None, list[Queue]] = {}
+    for queue in session.queues:
+        children.setdefault(queue.parent, []).append(queue)
+    return children
+
+
+def faults(session: Session) -> Iterator[tuple[str, str, str]]:
+    """Why Volcano would refuse the tree, each as a finding's code, message and fix."""
+    children = children_of(session)
+    if ROOT not in session.queues:
+        yield "broken-queue-tree", "there is no queue root", "Create it"
+    for queue in session.queues:
+        top = [queue, *ancestors(queue, session)][-1]
+        if queue.parent not in (None, ROOT) and queue.parent not in session.queues:
+            yield "broken-queue-tree", f"the parent {queue.parent} of queue {queue.name} does not exist", "Create it"
+        elif top.parent == queue.name:
+            yield "broken-queue-tree", f"queue {queue.name} is its own ancestor", "Change its spec.parent"
+        if queue.jobs and queue.name in children:
+            message = f"job {next(iter(queue.jobs))} is in queue {queue.name}, which has queues below it"
+            yield "job-in-parent-queue", message, f"Move it to a leaf, such as {_a_leaf(queue, children)}"
+
+
+def _a_leaf(queue: Queue, children: dict[str | None, list[Queue]]) -> str:
+    below = children[queue.name]
+    return next((child.name for child in below if child.name not in children), f"one under {below[0].name}")
+
+
+def hierarchical(session: Session) -> dict[Queue, Branch]:
+    """For a tree without `faults`."""
+    accounts, children = open_accounts(session), children_of(session)
+    branches: dict[Queue, Branch] = {}
+
+    def grow(branch: Branch, capability: Resources) -> None:
+        branches[branch.queue] = branch
+        below = children.get(branch.queue.name, [])
+        guaranteed = total_guarantee(below)
+        for queue in below:
+            inherited = Resources.from_raw(capability.raw | limits(queue.capability).raw)
+            cap = cap_of(queue, branch.cap, guaranteed).at_most(inherited)
+            child = Branch(queue, accounts[queue.name], cap, _deserved(queue), (branch, *branch.above))
+            branch.children.append(child)
+            grow(child, inherited)
+            branch.account.inqueue += child.account.inqueue
+            branch.account.elastic += child.account.elastic
+        branch.counted = Resources.sum([branch.queue.allocated, *(child.counted for child in branch.children)])
+        branch.opening_share = branch.share
+
+    root = session.queues[ROOT]
+    # Root is limited by its own capability, not by the cluster. One that names anything forbids what it leaves out.
+    named = root.capability.raw if root.capability.present() else dict.fromkeys(session.total, math.inf)
+    cap = Resources.from_raw({"cpu": 0.0, "memory": 0.0, **named})
+    grow(Branch(root, accounts[ROOT], cap, Resources.sum(map(_deserved, children.get(ROOT, ())))), cap)
+    return branches
+
+
+def _deserved(queue: Queue) -> Resources:
+    return queue.deserved.at_least(queue.guarantee)
