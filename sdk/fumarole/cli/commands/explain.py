@@ -1,0 +1,53 @@
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Unpack
+
+import click
+
+from fumarole.cli import options
+from fumarole.cli.output import show, warn
+from fumarole.offline.scenario import Options
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+
+@click.command()
+@click.argument("name", metavar="[KIND/][NAMESPACE/]NAME")
+@options.config
+@options.filenames
+@options.scenario_options
+@options.cycles
+@options.output
+@click.option("--all", "everything", is_flag=True, help="Show every row of every table.")
+@click.option(
+    "--replays",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Try at most N changes that might make it run. Default: fewer the larger the cluster.",
+)
+def explain(
+    name: str,
+    config: str | None,
+    filenames: Sequence[str],
+    cycles: int | None,
+    output: str,
+    everything: bool,
+    replays: int | None,
+    **inputs: Unpack[Options],
+) -> None:
+    """Say why a pod, job or queue fared as it did, and what would make it run."""
+    from fumarole.explanation.explain import explain
+
+    if not filenames:
+        raise click.UsageError("There is nothing to explain. Give manifests with -f.")
+    explanation = explain(name, filenames, config, cycles=cycles, replays=replays, **inputs)
+
+    def tables() -> Iterable[RenderableType]:
+        from fumarole.report.explain_tables import explain_tables
+
+        return explain_tables(explanation, everything=everything)
+
+    warn(explanation.warnings)
+    show(output, explanation.to_dict, tables)

@@ -1,0 +1,79 @@
+"""Puts an explanation together."""
+
+from typing import Unpack
+
+from fumarole.config.sources import Source
+from fumarole.explanation.claims import claims
+from fumarole.explanation.inquiry import Inquiry
+from fumarole.explanation.queues import explain_queue, lineage, standings
+from fumarole.explanation.result import Blocker, Explanation, NodeVerdict, QueueStanding, Vote
+from fumarole.explanation.sentences import summary
+from fumarole.explanation.subjects import find_subject
+from fumarole.explanation.votes import votes
+from fumarole.model.snapshot import Pod
+from fumarole.offline.run import play
+from fumarole.offline.scenario import Options, Sources, load_scenario
+
+
+def explain(
+    name: str,
+    manifests: Sources = (),
+    config: Source | None = None,
+    *,
+    cycles: int | None = None,
+    replays: int | None = None,
+    **options: Unpack[Options],
+) -> Explanation:
+    """Say why a pod, job or queue fared as it did, as `fumarole explain` does. The inputs are those of `schedule`.
+
+    `name` is `[KIND/][NAMESPACE/]NAME`. `replays` bounds the search for changes that would make it run.
+    """
+    scenario = load_scenario(manifests, config, **options)
+    subject = find_subject(name, scenario.snapshot)
+    if subject.kind == "queue":
+        return explain_queue(play(scenario, cycles=cycles), subject.key)
+    inquiry = Inquiry.full(subject, scenario, cycles)
+    pod, blocker = inquiry.pod, inquiry.blocker
+    return Explanation(
+        kind=subject.kind,
+        summary=summary(inquiry),
+        state=inquiry.state,
+        pod=pod.key if pod else subject.key if subject.kind == "pod" else None,
+        job=subject.job,
+        queue=inquiry.group.queue_name if inquiry.group else None,
+        node=_node(inquiry),
+        admission=_admission(inquiry),
+        nodes=_verdicts(inquiry, pod),
+        blocker=Blocker(blocker.key, _verdicts(inquiry, blocker)) if blocker and blocker is not pod else None,
+        claims=list(claims(inquiry)),
+        queues=_queues(inquiry),
+        warnings=inquiry.run.result().warnings,
+    )
+
+
+def _node(inquiry: Inquiry) -> str | None:
+    promised = {task.key: node.name for task, node in inquiry.run.outcomes[-1].pipelined.items()}
+    return (inquiry.pod.node_name or promised.get(inquiry.pod.key)) if inquiry.pod else None
+
+
+def _admission(inquiry: Inquiry) -> list[Vote]:
+    answers = next((visit.admission for visit in reversed(inquiry.record.visits) if visit.admission), None)
+    return list(votes(inquiry.run.scenario.policy, "job_enqueueable", answers)) if answers else []
+
+
+def _verdicts(inquiry: Inquiry, pod: Pod | None) -> list[NodeVerdict]:
+    turn = inquiry.turn_of(pod)
+    return [
+        NodeVerdict(one.node, True, one.score, one.scores, one.later or None)
+        if one.feasible
+        else NodeVerdict(one.node, False, plugin=one.plugin, reason=one.reason)
+        for one in (turn.verdicts if turn else ())
+    ]
+
+
+def _queues(inquiry: Inquiry) -> list[QueueStanding]:
+    """The job's queue and those above it."""
+    if inquiry.job is None:
+        return []
+    line = {queue.name for queue in lineage(inquiry.run, inquiry.job.queue_name)}
+    return [standing for standing in standings(inquiry.run, inquiry.job.queue_name) if standing.queue in line]

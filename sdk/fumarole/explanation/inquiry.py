@@ -1,0 +1,182 @@
+"""A recorded run, seen from one pod or job."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import attrs
+
+from fumarole.engine.hooks import Refusal
+from fumarole.engine.outcome import ActionNotes, Evict
+from fumarole.engine.reasons import Reasons
+from fumarole.explanation.recorder import Recorder, Trial, Turn, Visit
+from fumarole.explanation.result import State
+from fumarole.explanation.subjects import Subject
+from fumarole.model.snapshot import Phase, Pod, PodGroup, Status
+from fumarole.model.state import Job, Queue, Task
+from fumarole.offline.run import Run, play
+from fumarole.offline.scenario import Scenario
+
+EVICTING_ACTIONS = ("preempt", "reclaim")
+_HOLDING = (Status.BOUND, Status.RUNNING)
+_MOST_TELLING_FIRST: tuple[State, ...] = ("waiting", "pipelined", "evicted", "bound", "running", "finished")
+
+
+@attrs.frozen(slots=False)
+class Inquiry:
+    subject: Subject
+    run: Run
+    record: Recorder
+
+    @classmethod
+    def brief(cls, subject: Subject, scenario: Scenario, cycles: int | None = None) -> Inquiry:
+        """One run, without the evidence on each node and victim."""
+        record = Recorder(subject.job)
+        return cls(subject, play(scenario, cycles=cycles, observers=[record]), record)
+
+    @classmethod
+    def full(cls, subject: Subject, scenario: Scenario, cycles: int | None = None) -> Inquiry:
+        """Two runs: the first shows which few pods are worth following."""
+        record = Recorder(subject.job, set(cls.brief(subject, scenario, cycles)._telling_pods()))
+        return cls(subject, play(scenario, cycles=cycles, observers=[record]), record)
+
+    # The job
+
+    @cached_property
+    def job(self) -> Job | None:
+        return self.run.cluster.jobs.get(self.subject.job or "")
+
+    @cached_property
+    def group(self) -> PodGroup | None:
+        """Also when its queue does not exist."""
+        return self.job or self.run.cluster.stranded.get(self.subject.job or "")
+
+    @cached_property
+    def members(self) -> list[Pod]:
+        """The job's pods at the end, with those that were evicted and those that are not created yet."""
+        cluster, key = self.run.cluster, self.subject.job
+        if key is None:
+            return [cluster.tasks[self.subject.key]] if self.subject.key in cluster.tasks else []
+        present = self.job.tasks if self.job else cluster.jobless_tasks(key)
+        gone = [eviction.task for eviction in self.evictions.values() if eviction.task.group == key]
+        return list(dict.fromkeys([*present, *gone, *(self.group.planned if self.group else ())]))
+
+    @cached_property
+    def waiting(self) -> list[Pod]:
+        return [pod for pod in self.members if pod.status is Status.PENDING]
+
+    @cached_property
+    def running(self) -> list[Pod]:
+        return [pod for pod in self.members if pod.status in _HOLDING]
+
+    @cached_property
+    def lost(self) -> list[Evict]:
+        return [self.evictions[pod.key] for pod in self.members if pod.key in self.evictions]
+
+    @cached_property
+    def gained(self) -> list[Evict]:
+        """The evictions that were made for the subject."""
+        return [one for one in self.evictions.values() if one.claimant and self.concerns(one.claimant)]
+
+    @property
+    def is_unadmitted(self) -> bool:
+        return self.group is not None and self.group.phase is Phase.PENDING
+
+    def concerns(self, pod: Pod) -> bool:
+        return self.subject.key == (pod.key if self.subject.kind == "pod" else pod.group)
+
+    # The pod
+
+    @cached_property
+    def pod(self) -> Pod | None:
+        """The subject, or the pod that tells most about a job. None for one that was terminating and is gone."""
+        pods = [pod for pod in self.members if self.concerns(pod)]
+        if self.subject.kind == "job" and self.blocker:
+            return self.blocker
+        claimants = {eviction.claimant for eviction in self.gained}
+        return min(
+            pods, key=lambda pod: (_MOST_TELLING_FIRST.index(self.state_of(pod)), pod not in claimants), default=None
+        )
+
+    @cached_property
+    def state(self) -> State:
+        if self.pod:
+            return self.state_of(self.pod)
+        return "waiting" if self.subject.kind == "job" and self.is_unadmitted else "finished"
+
+    def state_of(self, pod: Pod) -> State:
+        if pod.key in self.evictions:
+            return "evicted"
+        if pod.status is Status.PENDING:
+            return "pipelined" if pod in self.run.outcomes[-1].pipelined and not self.is_stuck else "waiting"
+        if pod.key in self.bound:
+            return "bound"
+        return "running" if pod.status in _HOLDING else "finished"
+
+    @cached_property
+    def is_stuck(self) -> bool:
+        """Whether pods of the job hold a promise of room that nothing will come of."""
+        last = self.run.outcomes[-1]
+        return not (last.binds or last.evictions or self.run.cluster.releasing) and any(
+            self.job in notes.refusals and notes.refusals[self.job].hook == "job_pipelined"
+            for notes in last.notes
+            if self.job
+        )
+
+    @cached_property
+    def blocker(self) -> Task | None:
+        """The waiting pod whose own refusal stands for the subject's."""
+        tasks = [pod for pod in self.waiting if isinstance(pod, Task)]
+        if self.subject.kind == "pod":
+            own = [task for task in tasks if task.key == self.subject.key]
+            tasks = own and own + tasks
+        return next((task for task in tasks if self.refusal_of(task)), None)
+
+    def refusal_of(self, subject: Task | Job | Queue) -> Refusal | None:
+        """What a placing action held against a task, job or queue in the last cycle."""
+        placing = (notes for notes in self.run.outcomes[-1].notes if not self.evicts(notes))
+        return next((notes.refusals[subject] for notes in placing if subject in notes.refusals), None)
+
+    def turn_of(self, pod: Pod | None) -> Turn | None:
+        """Its last turn. For a pod that waits, one from an earlier cycle no longer says why."""
+        turn = self.record.turns.get(pod.key) if pod else None
+        is_stale = turn and pod and pod.status is Status.PENDING and turn.cycle < len(self.run.outcomes)
+        return None if is_stale else turn
+
+    def reason_of(self, pod: Pod) -> str:
+        reasons = Reasons(self.run.cluster, self.run.outcomes[-1])
+        return reasons.of_task(pod) if isinstance(pod, Task) else reasons.of_planned(pod)
+
+    # The run
+
+    @cached_property
+    def evictions(self) -> dict[str, Evict]:
+        return {eviction.task.key: eviction for outcome in self.run.outcomes for eviction in outcome.evictions}
+
+    @cached_property
+    def bound(self) -> dict[str, int]:
+        """The cycle in which each pod was bound."""
+        return {made.task.key: cycle for cycle, outcome in enumerate(self.run.outcomes, 1) for made in outcome.binds}
+
+    @cached_property
+    def last_cycle(self) -> list[tuple[Visit, ActionNotes]]:
+        notes = self.run.outcomes[-1].notes
+        return list(zip(self.record.visits[-len(notes) :], notes, strict=True)) if notes else []
+
+    @cached_property
+    def trial(self) -> Trial | None:
+        """The placing action's try for the whole job, if that was undone."""
+        return next((visit.trial for visit, notes in self.last_cycle if visit.trial and not self.evicts(notes)), None)
+
+    @staticmethod
+    def evicts(notes: ActionNotes) -> bool:
+        return notes.evicts or notes.action in EVICTING_ACTIONS
+
+    def _telling_pods(self) -> Iterator[str]:
+        yield from (pod.key for pod in (self.pod, self.blocker) if pod)
+        for notes in self.run.outcomes[-1].notes:
+            if self.job in notes.failed_claims and self.job:
+                yield notes.failed_claims[self.job][0].key
+        if self.pod and (eviction := self.evictions.get(self.pod.key)) and eviction.claimant:
+            yield eviction.claimant.key

@@ -1,0 +1,76 @@
+"""Where queues stand at the end of a run."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from fumarole.explanation.result import Explanation, QueueStanding
+from fumarole.model.resources import Resources
+from fumarole.model.state import Queue
+from fumarole.offline.run import Run
+from fumarole.report.text import plural
+
+
+def lineage(run: Run, name: str) -> list[Queue]:
+    """The queue and those above it, nearest first. Parents may be missing or go round in a circle."""
+    line: list[Queue] = []
+    queue = run.cluster.queues.get(name)
+    while queue and queue not in line:
+        line.append(queue)
+        queue = run.cluster.queues.get(queue.parent or "")
+    return line
+
+
+def standings(run: Run, name: str) -> list[QueueStanding]:
+    """The queue, its relatives and every queue that has jobs; each is followed by those below it."""
+    queues, reports = run.cluster.queues, run.outcomes[-1].reports
+    lines = {key: [queue.name for queue in lineage(run, key)] for key in queues}
+    shown = {above for key, line in lines.items() if queues[key].jobs or name in line for above in line}
+    held: dict[str, list[Resources]] = defaultdict(list)
+    waiting: Counter[str] = Counter()
+    for key, line in lines.items():
+        pods = sum(job.counts.pending + len(job.planned) for job in queues[key].jobs.values())
+        for above in line:
+            held[above].append(queues[key].allocated)
+            waiting[above] += pods
+
+    def standing(key: str) -> QueueStanding:
+        queue, line = queues[key], lines[key]
+        # A plugin's own `allocated` may date from the start of the cycle.
+        amounts = {"allocated": Resources(), **reports.get(key, {})} | {"allocated": Resources.sum(held[key])}
+        parent = line[1] if len(line) > 1 else None
+        return QueueStanding(key, parent, len(line) - 1, queue.state, queue.weight, waiting[key], amounts)
+
+    return [standing(key) for key in sorted(shown, key=lambda key: lines[key][::-1])]
+
+
+def explain_queue(run: Run, name: str) -> Explanation:
+    result, queues = run.result(), standings(run, name)
+    below = {key for key in run.cluster.queues if any(queue.name == name for queue in lineage(run, key))}
+    jobs = {job.job for job in result.jobs if job.queue in below}
+    waiting: dict[str, str] = {}
+    for pod in result.pending:
+        # A pod's own refusal is the shortest; its siblings' reasons quote it.
+        if pod.job and pod.job in jobs:
+            waiting[pod.job] = min(waiting.get(pod.job, pod.reason), pod.reason, key=len)
+    evicted = sum(eviction.job in jobs for eviction in result.evictions)
+    own = next(standing for standing in queues if standing.queue == name)
+    summary = f"Queue {name} {', and '.join(_clauses(own, len(jobs), len(waiting), evicted))}."
+    return Explanation(
+        kind="queue", summary=summary, queue=name, queues=queues, waiting=waiting, warnings=result.warnings
+    )
+
+
+def _clauses(standing: QueueStanding, jobs: int, waiting: int, evicted: int) -> Iterator[str]:
+    allocated, deserved = standing.amounts["allocated"], standing.amounts.get("deserved")
+    state = "" if standing.state == "Open" else f"is {standing.state} and "
+    if not jobs:
+        yield f"{state}has no jobs"
+        return
+    if deserved and deserved.present():
+        resource = max(deserved.present(), key=lambda name: allocated[name] / deserved[name])
+        yield f"{state}holds {resource} {allocated.show(resource)} of the {deserved.show(resource)} that it deserves"
+    else:
+        yield f"{state}holds {allocated}"
+    if evicted:
+        yield f"loses {plural(evicted, 'pod')} to evictions"
+    yield f"has pods waiting in {waiting:,} of its {plural(jobs, 'job')}" if waiting else "nothing in it waits"

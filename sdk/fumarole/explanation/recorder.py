@@ -1,0 +1,160 @@
+"""Watches a run, and keeps what plugins answered about one job."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, NamedTuple
+
+import attrs
+
+from fumarole.engine.hooks import Hook
+from fumarole.engine.observers import Observer
+from fumarole.engine.outcome import Outcome
+from fumarole.engine.placement.survey import Survey, Verdict
+from fumarole.model.resources import Resources
+from fumarole.model.snapshot import Status
+from fumarole.model.state import Job, Node, Task
+
+VICTIM_HOOKS = ("preemptable", "reclaimable")
+
+
+class Answer(NamedTuple):
+    hook: Hook
+    value: Any
+
+
+@attrs.define
+class Round:
+    """The tiers were asked about one node's possible victims."""
+
+    claimant: Task
+    candidates: tuple[Task, ...]
+    node: Node
+    free: Resources
+    """What the node had free before any of them went."""
+    held: dict[str, Resources]
+    """What each candidate's queue held."""
+    answers: list[Answer] = attrs.Factory(list)
+
+
+@attrs.frozen
+class Trial:
+    """How far the job had got when the tiers voted on whether it keeps what it was given."""
+
+    ready: int
+    """Its pods that held a node or a promise of one, from earlier too."""
+    placed: dict[Task, Node]
+    room_for: tuple[Task, Node] | None
+    """One of its pending pods, and a node that had room for it beside those that were placed."""
+
+
+@attrs.define
+class Visit:
+    """One action in one cycle."""
+
+    cycle: int
+    action: str
+    admission: list[Answer] = attrs.Factory(list)
+    starving: list[Answer] = attrs.Factory(list)
+    """The answers up to the first no. They are all from the first asking unless the job did starve."""
+    trial: Trial | None = None
+    rounds: list[Round] = attrs.Factory(list)
+    sparing: dict[Hook, None] = attrs.Factory(dict)
+    protected: dict[Task, Answer] = attrs.Factory(dict)
+
+    @property
+    def unconvinced(self) -> str | None:
+        """The plugin that held from the start that the job is not starving."""
+        hooks = [answer.hook for answer in self.starving]
+        is_first_asking = len(set(hooks)) == len(hooks)
+        return hooks[-1].plugin if hooks and is_first_asking and not self.starving[-1].value else None
+
+
+@attrs.frozen
+class Turn:
+    cycle: int
+    verdicts: list[Verdict]
+    free: list[Resources]
+    """What each node had free, if none was chosen."""
+    node: Node | None
+
+
+class Recorder(Observer):
+    def __init__(self, job: str | None, pods: Collection[str] = ()) -> None:
+        """Nodes and victims are recorded only for `pods`, which may be of any job."""
+        self._job, self._pods = job, pods
+        self.watches_nodes = bool(pods)
+        self.visits: list[Visit] = []
+        self.turns: dict[str, Turn] = {}
+        """Each pod's last."""
+        self._cycle = 0
+        self._is_claiming = False
+        self._nodes: Iterable[Node] = ()
+
+    def cycle_starts(self, number: int, outcome: Outcome) -> None:
+        self._cycle = number
+
+    def action_starts(self, name: str) -> None:
+        self.visits.append(Visit(self._cycle, name))
+
+    def node_chosen(self, survey: Survey, node: Node | None) -> None:
+        if survey.task.key in self._pods:
+            free = [] if node else [one.future_idle for one in self._nodes]
+            self.turns[survey.task.key] = Turn(self._cycle, survey.verdicts(), free, node)
+
+    def wrap(self, hook: Hook) -> Callable[..., Any]:
+        call = hook.call
+        notes: dict[str, Callable[..., None]] = {
+            "job_enqueueable": self._admission,
+            "job_starving": self._starving,
+            "job_pipelined": self._trial,
+            "protected": self._protected,
+            **dict.fromkeys(VICTIM_HOOKS, self._round),
+        }
+
+        def execute(session: Any, act: Any) -> None:
+            self._nodes = session.nodes
+            call(session, act)
+
+        def recorded(*arguments: Any) -> Any:
+            value = call(*arguments)
+            if hook.name in VICTIM_HOOKS and isinstance(value, Iterable) and not isinstance(value, str):
+                value = list(value)
+            notes[hook.name](Answer(hook, value), *arguments)
+            return value
+
+        return execute if hook.name == "execute" else recorded if hook.name in notes else call
+
+    def _admission(self, answer: Answer, job: Job) -> None:
+        if job.key == self._job:
+            self.visits[-1].admission.append(answer)
+
+    def _starving(self, answer: Answer, job: Job) -> None:
+        self._is_claiming = job.key == self._job
+        answers = self.visits[-1].starving
+        if self._is_claiming and (not answers or answers[-1].value):
+            answers.append(answer)
+
+    def _trial(self, answer: Answer, job: Job) -> None:
+        if job.key != self._job or not isinstance(answer.value, str):
+            return
+        tentative = (Status.ALLOCATED, Status.PIPELINED)
+        placed = {task: task.node for task in job.tasks if task.node and task.status in tentative}
+        nodes = dict.fromkeys(placed.values())
+        shapes = {task.spec: task for task in reversed(job.pending_tasks)}.values()
+        roomy = ((task, node) for task in shapes for node in nodes if task.request.fits_in(node.future_idle))
+        self.visits[-1].trial = Trial(job.counts.ready + job.counts.pipelined, placed, next(roomy, None))
+
+    def _protected(self, answer: Answer, task: Task) -> None:
+        if self._is_claiming and answer.value is not None:
+            self.visits[-1].protected[task] = answer
+
+    def _round(self, answer: Answer, task: Task, candidates: tuple[Task, ...]) -> None:
+        visit = self.visits[-1]
+        if task.group == self._job and isinstance(answer.value, list) and len(answer.value) < len(candidates):
+            visit.sparing[answer.hook] = None
+        if task.key in self._pods and (node := candidates[0].node):
+            if not visit.rounds or visit.rounds[-1].candidates is not candidates:
+                held = {victim.job.queue_name: victim.job.queue.allocated for victim in candidates if victim.job}
+                visit.rounds.append(Round(task, candidates, node, node.future_idle, held))
+            visit.rounds[-1].answers.append(answer)

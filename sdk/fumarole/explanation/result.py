@@ -1,0 +1,168 @@
+"""What `explain` found."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+import attrs
+
+from fumarole.model.resources import Resources
+
+Kind = Literal["pod", "job", "queue"]
+State = Literal["waiting", "pipelined", "evicted", "bound", "running", "finished"]
+
+
+@attrs.frozen
+class Vote:
+    plugin: str
+    tier: int
+    """Counted from 1."""
+    vote: Literal["permit", "reject", "abstain", "not asked", "off"]
+    reason: str | None = None
+    permits: Sequence[str] | None = None
+    """In a vote on victims, the pods that it would let go."""
+
+
+@attrs.frozen
+class NodeVerdict:
+    node: str
+    feasible: bool
+    score: float | None = None
+    scores: Mapping[str, float] | None = None
+    later: bool | None = None
+    """True if it has room only once terminating pods are gone."""
+    plugin: str | None = None
+    """Who refused it; None if it lacks room."""
+    reason: str | None = None
+
+
+@attrs.frozen
+class Blocker:
+    """Another pod of the job, whose failure the explained pod shares."""
+
+    pod: str
+    nodes: Sequence[NodeVerdict]
+
+
+@attrs.frozen
+class Ballot:
+    """The tiers' votes on one node's possible victims."""
+
+    node: str
+    candidates: Sequence[str]
+    votes: Sequence[Vote]
+    tier: int | None
+    """The tier that decided; None if none permitted a victim."""
+    permitted: Sequence[str]
+    evicted: Sequence[str]
+
+
+@attrs.frozen
+class Claim:
+    """What one evicting action did for a pod, or why it did nothing."""
+
+    action: str
+    outcome: str
+    claimant: str | None = None
+    ballots: Sequence[Ballot] = ()
+    protected: Mapping[str, str] = attrs.Factory(dict)
+    """The pods that no tier was asked about, each with who protects it and why."""
+
+
+@attrs.frozen
+class Note:
+    """Something that had a part in the outcome and that few would expect. `code` is stable; the text is not."""
+
+    code: str
+    message: str
+
+
+@attrs.frozen
+class QueueStanding:
+    queue: str
+    parent: str | None
+    depth: int
+    state: str
+    weight: int
+    waiting: int
+    """Pods that wait in it or below it."""
+    amounts: Mapping[str, Resources]
+    """`allocated`, and all that plugins reported in the last cycle."""
+
+
+@attrs.frozen
+class Change:
+    """Set `field` of one thing to `value`, or take the field away if there is no value."""
+
+    text: str
+    target: Literal["job", "pods", "queue", "node", "plugin", "config"]
+    name: str | None
+    field: str
+    value: Any = None
+    role: str | None = None
+    """For `pods`: only those of this task of the job."""
+
+
+@attrs.frozen
+class Remedy:
+    """Changes that, made together, let it run when the whole scenario was played again."""
+
+    changes: Sequence[Change]
+    running: int
+    """How many of the job's pods then run."""
+    evicts: Sequence[str]
+    displaces: Sequence[str]
+    """The pods that get a node now, and then would not."""
+
+
+@attrs.frozen
+class Search:
+    remedies: Sequence[Remedy]
+    replays: int
+    complete: bool
+    """False if the replays ran out before the ideas did."""
+
+
+@attrs.frozen(repr=False, kw_only=True)
+class Explanation:
+    kind: Kind
+    summary: str
+    state: State | None = None
+    pod: str | None = None
+    """For a job, the pod that tells most: `node` and `nodes` are this pod's."""
+    job: str | None = None
+    queue: str | None = None
+    node: str | None = None
+    admission: Sequence[Vote] = ()
+    nodes: Sequence[NodeVerdict] = ()
+    """As they stood at the pod's last turn; none if it had no turn."""
+    blocker: Blocker | None = None
+    claims: Sequence[Claim] = ()
+    queues: Sequence[QueueStanding] = ()
+    waiting: Mapping[str, str] = attrs.Factory(dict)
+    """For a queue: why each of its waiting jobs waits."""
+    notes: Sequence[Note] = ()
+    search: Search | None = None
+    warnings: Sequence[str] = ()
+
+    @property
+    def remedies(self) -> Sequence[Remedy]:
+        return self.search.remedies if self.search else ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The data of `fumarole explain -o json`."""
+        data: dict[str, Any] = {field.name: _plain(getattr(self, field.name)) for field in attrs.fields(Explanation)}
+        data["remedies"] = data["search"].pop("remedies") if self.search else []
+        return data
+
+    def __repr__(self) -> str:
+        return f"<Explanation: {self.summary}>"
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Resources):
+        return value.quantities()
+    if attrs.has(type(value)):
+        value = {name: part for name, part in attrs.asdict(value, recurse=False).items() if part is not None}
+    if isinstance(value, Mapping):
+        return {key: _plain(part) for key, part in value.items()}
+    return [_plain(part) for part in value] if isinstance(value, list | tuple) else value

@@ -1,0 +1,221 @@
+"""An Explanation for the terminal: one sentence, then the evidence, short however large the cluster."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from rich.console import RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from fumarole.explanation.result import Ballot, Claim, Explanation, NodeVerdict, QueueStanding, Remedy, Vote
+from fumarole.explanation.words import listed
+from fumarole.model.resources import Resources
+from fumarole.report.terminal import table, text
+from fumarole.report.text import plural
+
+_Row = TypeVar("_Row")
+_Parts = Iterator[RenderableType]
+_MOST_ROWS, _MOST_BEST_NODES, _MOST_BALLOTS, _MOST_QUEUES = 8, 5, 2, 16
+_STYLES = {"permit": "green", "reject": "red", "abstain": "dim", "not asked": "dim", "off": "dim"}
+
+
+def explain_tables(explanation: Explanation, *, everything: bool = False) -> _Parts:
+    yield text(explanation.summary, "bold")
+    for title, parts in _Sections(explanation, everything).all():
+        if shown := list(parts):
+            yield from ("", text(title, "bold cyan"))
+            yield from (Padding(part, (0, 0, 0, 2), expand=False) for part in shown)
+
+
+class _Sections:
+    def __init__(self, explanation: Explanation, everything: bool) -> None:
+        self._of, self._everything = explanation, everything
+
+    def all(self) -> Iterator[tuple[str, _Parts]]:
+        of = self._of
+        yield "Votes at enqueue", self._admission()
+        yield f"Nodes at the turn of {of.pod}", self._nodes(of.nodes, of.node)
+        if of.blocker:
+            yield f"Nodes at the turn of {of.blocker.pod}", self._nodes(of.blocker.nodes, None)
+        yield "Queues", self._queues()
+        yield "Waiting jobs", self._waiting()
+        yield "Evictions", self._claims()
+        yield "Worth knowing", _hanging([("-", text(note.message)) for note in of.notes])
+        yield "What would make it run", self._remedies()
+
+    def _admission(self) -> _Parts:
+        votes = self._of.admission
+        if any(vote.vote == "reject" for vote in votes) or (votes and self._everything):
+            rows = ((vote.tier, vote.plugin, text(vote.vote, _STYLES[vote.vote]), vote.reason or "") for vote in votes)
+            yield table(("Tier", "Plugin", "Vote", "Why"), rows)
+
+    def _nodes(self, nodes: Sequence[NodeVerdict], chosen: str | None) -> _Parts:
+        feasible = [node for node in nodes if node.feasible]
+        feasible.sort(key=lambda node: (node.node != chosen, bool(node.later), -(node.score or 0)))
+        if feasible:
+            plugins = list(feasible[0].scores or ())
+            rows = (
+                (
+                    text(node.node + " (later)" * bool(node.later), "green" if node.node == chosen else ""),
+                    *(f"{score:.2f}" for score in (node.score or 0, *(node.scores or {}).values())),
+                )
+                for node in self._first(feasible, _MOST_BEST_NODES)
+            )
+            yield table(("Fits", "Score", *plugins), rows, numbers=("Score", *plugins))
+            yield from self._rest(feasible, "node", _MOST_BEST_NODES)
+        alike: dict[tuple[str | None, str], list[NodeVerdict]] = defaultdict(list)
+        for node in nodes:
+            if not node.feasible:
+                # Nodes that lack the same resources differ only in how much they have free.
+                reason = node.reason or ""
+                alike[node.plugin, reason if node.plugin or self._everything else _without_free(reason)].append(node)
+        groups = sorted(alike.items(), key=lambda group: -len(group[1]))
+        if groups:
+            refused = (
+                (self._some(node.node for node in group), plugin or "", _shared_reason(group) or reason)
+                for (plugin, reason), group in self._first(groups)
+            )
+            yield from [""] if feasible else []
+            yield table(("Refused", "By", "Why"), refused)
+            yield from self._rest(groups, "reason")
+
+    def _queues(self) -> _Parts:
+        of = self._of
+        queues = [queue for queue in of.queues if queue.parent or queue.queue == of.queue or len(queue.amounts) > 1]
+        labels = list(dict.fromkeys(label for queue in queues for label in queue.amounts))
+        if of.kind != "queue" and not (self._everything or (len(labels) > 1 and of.state == "waiting")):
+            return
+        if len(queues) > _MOST_QUEUES and not self._everything:
+            near = _relatives(queues, of.queue)
+            kept = sorted(queues, key=lambda queue: (queue.queue != of.queue, queue.queue not in near))[:_MOST_QUEUES]
+            shown = [queue for queue in queues if queue in kept]
+        else:
+            shown = queues
+        top = min((queue.depth for queue in shown), default=0)
+        rows = [row for queue in shown for row in self._queue_rows(queue, labels, queue.depth - top)]
+        headers = ("Queue", "Weight", "Waiting", "Resource", *labels)
+        if rows:
+            yield table(headers, rows, numbers=("Weight", "Waiting", *labels))
+            yield from self._rest(queues, "queue", _MOST_QUEUES)
+
+    def _queue_rows(self, queue: QueueStanding, labels: list[str], depth: int) -> Iterator[Sequence[object]]:
+        state = "" if queue.state == "Open" else f" ({queue.state})"
+        name = text(f"{'  ' * depth}{queue.queue}{state}", "bold" if queue.queue == self._of.queue else "")
+        lead: Sequence[object] = (name, queue.weight, queue.waiting or "")
+        for resource in self._resources():
+            yield *lead, resource, *(_amount(queue.amounts.get(label), resource) for label in labels)
+            lead = ("", "", "")
+
+    def _resources(self) -> list[str]:
+        """Those that are held or asked for. A cap alone would list all that the nodes have."""
+        amounts = [part for queue in self._of.queues for part in queue.amounts.items()]
+        wanted = Resources.sum(amount for label, amount in amounts if self._everything or label != "cap").present()
+        return sorted(wanted, key=lambda name: ("/" in name, name)) or ["cpu"]
+
+    def _waiting(self) -> _Parts:
+        if waiting := list(self._of.waiting.items()):
+            yield table(("Job", "Why"), self._first(waiting))
+            yield from self._rest(waiting, "job")
+
+    def _claims(self) -> _Parts:
+        alike: dict[str, list[Claim]] = defaultdict(list)
+        for claim in self._of.claims:
+            alike[claim.outcome].append(claim)
+        for outcome, claims in alike.items():
+            if len(claims) > 1 and not any(claim.ballots or claim.protected for claim in claims):
+                yield from _hanging([(f"{', '.join(claim.action for claim in claims)}:", text(outcome))])
+                continue
+            for claim in claims:
+                yield from _hanging([(f"{claim.action}:", text(outcome))])
+                yield from (Padding(part, (0, 0, 0, 2), expand=False) for part in self._votes_on_victims(claim))
+
+    def _votes_on_victims(self, claim: Claim) -> _Parts:
+        for ballot in self._first(claim.ballots, _MOST_BALLOTS):
+            yield from self._ballot(ballot)
+        yield from self._rest(claim.ballots, "node", _MOST_BALLOTS)
+        if protected := list(claim.protected.items()):
+            yield table(("Protected", "By"), self._first(protected))
+            yield from self._rest(protected, "pod")
+
+    def _ballot(self, ballot: Ballot) -> _Parts:
+        def fate(pod: str) -> Text:
+            if pod in ballot.evicted:
+                return text(f"evicted: tier {ballot.tier} decided", "red")
+            return text(f"permitted by tier {ballot.tier}" if pod in ballot.permitted else "spared")
+
+        pods = sorted(ballot.candidates, key=lambda pod: (pod != self._of.pod, pod not in ballot.evicted))
+        headers = (f"On {ballot.node}", *(f"{vote.plugin}\ntier {vote.tier}" for vote in ballot.votes), "Result")
+        yield table(
+            headers, ((pod, *(_on(vote, pod) for vote in ballot.votes), fate(pod)) for pod in self._first(pods))
+        )
+        yield from self._rest(pods, "pod")
+
+    def _remedies(self) -> _Parts:
+        search = self._of.search
+        if search is None:
+            return
+        remedies = self._first(search.remedies)
+        yield from _hanging([(f"{number}.", self._remedy(remedy)) for number, remedy in enumerate(remedies, 1)])
+        yield from self._rest(search.remedies, "change")
+        found = "Each was confirmed by a replay" if remedies else "Nothing that was tried makes it run"
+        more = "" if search.complete else "; --replays N allows more"
+        yield text(f"{found} ({plural(search.replays, 'replay')}{more}).", "dim")
+
+    def _remedy(self, remedy: Remedy) -> Text:
+        changes = ", and ".join(change.text for change in remedy.changes)
+        effects = text(f"Runs {plural(remedy.running, 'pod')}", "green")
+        for verb, pods in (("evicts", remedy.evicts), ("displaces", remedy.displaces)):
+            if pods:
+                effects += text(f"; {verb} {self._some(pods)}", "yellow")
+        return Text("\n").join([text(f"{changes[0].upper()}{changes[1:]}."), effects + Text(".")])
+
+    def _first(self, rows: Sequence[_Row], most: int = _MOST_ROWS) -> Sequence[_Row]:
+        return rows if self._everything else rows[:most]
+
+    def _rest(self, rows: Sequence[object], noun: str, most: int = _MOST_ROWS) -> Iterable[RenderableType]:
+        hidden = len(rows) - len(self._first(rows, most))
+        return [text(f"and {plural(hidden, f'more {noun}')}; --all lists them", "dim")] if hidden else []
+
+    def _some(self, names: Iterable[str]) -> str:
+        return ", ".join(names) if self._everything else listed(names)
+
+
+def _hanging(items: Sequence[tuple[str, Text]]) -> _Parts:
+    grid = Table.grid(padding=(0, 1))
+    grid.add_column(no_wrap=True)
+    grid.add_column(overflow="fold")
+    for mark, content in items:
+        grid.add_row(text(mark), content)
+    return iter([grid] if items else [])
+
+
+def _without_free(reason: str) -> str:
+    return re.sub(r", free [^)]*", "", reason)
+
+
+def _shared_reason(nodes: Sequence[NodeVerdict]) -> str | None:
+    return nodes[0].reason if len({node.reason for node in nodes}) == 1 else None
+
+
+def _relatives(queues: Sequence[QueueStanding], name: str | None) -> set[str]:
+    """Those above the queue, and its children."""
+    parents = {queue.queue: queue.parent for queue in queues}
+    near = {queue.queue for queue in queues if queue.parent == name}
+    above = parents.get(name or "")
+    while above and above not in near:
+        near.add(above)
+        above = parents.get(above)
+    return near
+
+
+def _amount(amounts: Resources | None, resource: str) -> str:
+    return "" if amounts is None else amounts.show(resource)
+
+
+def _on(vote: Vote, pod: str) -> Text:
+    if vote.permits is None:
+        return text(vote.vote, _STYLES[vote.vote])
+    return text("permit", "green") if pod in vote.permits else text("spare", "yellow")
