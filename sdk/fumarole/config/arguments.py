@@ -112,7 +112,8 @@ class ArgumentReader:
                 problem = f"argument {key} of {owner}: {error.args[0] if error.args else error}"
                 if found.default is attrs.NOTHING:
                     raise place[key].error("bad-argument", problem) from None
-                self.findings.append(place[key].finding("bad-argument", f"{problem}, so its default holds"))
+                fix = f"Correct it, or remove it. {found.key}: {found.doc}" if found.doc else "Correct it, or remove it"
+                self.findings.append(place[key].finding("bad-argument", f"{problem}, so its default holds", fix))
         for missing in declared:
             if missing.default is attrs.NOTHING and missing.parameter not in values:
                 raise place.error("missing-argument", f"{owner} needs the argument {missing.key}", missing.doc)
@@ -147,11 +148,12 @@ class ArgumentReader:
         return self._converter.structure(value, wanted)
 
     def _unknown(self, key: str, declared: list[Argument], place: Located, owner: str) -> None:
-        message = f"{owner} has no argument {key!r}, so it is ignored"
+        message = f"{owner} has no argument {key!r}, so it is ignored, as in Volcano"
         if key in FLAGS:
             self.findings.append(place.finding("misplaced-key", message, "This flag belongs beside name"))
         else:
             fix = did_you_mean(key, (known.key for known in declared))
+            fix = fix or f"Remove it; `fumarole plugins {owner}` lists the arguments"
             self.findings.append(place.finding("unknown-argument", message, fix))
 
 

@@ -17,6 +17,11 @@ _VENDORS = {
     ),
     "Huawei Ascend": ("volcano-npu*",),
 }
+_WITHOUT: dict[Role, str] = {
+    "plugin": "only logs that and goes on without it",
+    "action": "refuses the whole file and keeps its previous configuration",
+}
+_GET_IT = "Install a pack that provides it, or remove it"
 
 
 def absent(role: Role, settings: Settings, catalog: Catalog, *, skipped: bool = False) -> Finding:
@@ -24,14 +29,16 @@ def absent(role: Role, settings: Settings, catalog: Catalog, *, skipped: bool = 
     vendor = next((who for who, names in _VENDORS.items() if any(fnmatchcase(name, glob) for glob in names)), None)
     advice = ""
     if name in VOLCANO_ONLY[role]:
-        code, message = f"volcano-only-{role}", f"{role} {name} is Volcano's, and is not provided here"
+        code, message = f"volcano-only-{role}", f"{role} {name} is Volcano's, and is not provided here; Volcano runs it"
     elif vendor and role == "plugin":
         code, message = "vendor-plugin", f"plugin {name} is {vendor}'s, and is in neither stock Volcano nor Fumarole"
     else:
         code, message = f"unknown-{role}", f"{role} {name!r} is not installed"
         advice = did_you_mean(name, catalog.names(role))
+    if name not in VOLCANO_ONLY[role]:
+        message += f"; a stock Volcano {_WITHOUT[role]}"
     if skipped:
-        return settings.finding(code, f"{message}; it is skipped, so its policy does not apply", advice)
+        return settings.finding(code, f"{message}. Here it is skipped, so its policy does not apply", advice or _GET_IT)
     if role == "action":
         way_on = f"Remove it from actions to go on without it; there are {', '.join(catalog.names(role))}"
     else:
