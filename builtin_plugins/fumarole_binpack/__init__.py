@@ -4,7 +4,8 @@ from operator import attrgetter
 
 import attrs
 
-from fumarole import Finding, Floats, Ledger, Nodes, Resources, Settings, active_if, argument, cached, hookimpl
+from fumarole import Finding, Floats, Ledger, Nodes, Resources, Session, Settings, active_if, argument, cached, hookimpl
+from fumarole_binpack.lint import unscored_gpus
 from fumarole_shared.fill import Fill, Term
 
 _by_request = cached(by=attrgetter("request"), reads="resources")
@@ -31,8 +32,8 @@ class Arguments:
 class Binpack:
     """Prefers the nodes that a task would leave fullest, so that others stay free for large pods."""
 
-    def __init__(self, args: Arguments) -> None:
-        self.args, weights = args, args.weights
+    def __init__(self, args: Arguments, session: Session) -> None:
+        self.args, self._session, weights = args, session, args.weights
 
         @cache
         def fill(request: Resources) -> Fill:
@@ -45,15 +46,21 @@ class Binpack:
     @hookimpl
     def check_config(args: Arguments, settings: Settings) -> Iterator[Finding]:
         if args.weight < 0:
-            message = f"binpack.weight is {args.weight}, which spreads pods instead of packing them"
+            message = f"binpack.weight is {args.weight}, so Volcano spreads pods instead of packing them"
             yield settings.finding("negative-weight", message, "Make it positive", key="binpack.weight")
         for name, weight in args.resource_weights.items():
             key = f"binpack.resources.{name}"
             if name not in args.weights:
-                message = f"{key} is ignored, because binpack.resources does not list {name}"
+                message = f"Volcano ignores {key}, because binpack.resources does not list {name}"
                 yield settings.finding("unlisted-resource", message, f"Add {name} to binpack.resources", key=key)
             elif weight < 0:
-                yield settings.finding("negative-weight", f"{key} is {weight}, which counts as 1", key=key)
+                message = f"{key} is {weight}, which Volcano counts as 1"
+                yield settings.finding("negative-weight", message, "Make it positive", key=key)
+
+    @hookimpl
+    @_switched_on
+    def lint(self, settings: Settings) -> Iterator[Finding]:
+        return unscored_gpus(self.args.weights, settings, self._session)
 
     @hookimpl
     @_switched_on

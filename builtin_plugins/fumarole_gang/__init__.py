@@ -1,6 +1,7 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from fumarole import PERMIT, Counts, Job, Permit, Session, Task, cached, hookimpl
+from fumarole import PERMIT, Config, Counts, Finding, Job, Permit, Session, Settings, Task, cached, hookimpl
+from fumarole_gang.lint import unprotected_gangs
 
 
 def _existing(counts: Counts) -> int:
@@ -31,6 +32,10 @@ class Gang:
 
     def __init__(self, session: Session) -> None:
         self._session = session
+
+    @hookimpl
+    def lint(self, settings: Settings, config: Config) -> Iterator[Finding]:
+        return unprotected_gangs(settings, config, self._session)
 
     @hookimpl
     def job_valid(self, job: Job) -> str | None:

@@ -5,6 +5,7 @@ from operator import attrgetter
 import numpy as np
 
 from fumarole import (
+    Config,
     Finding,
     Floats,
     Ledger,
@@ -23,6 +24,7 @@ from fumarole import (
 from fumarole_nodeorder import neighbours, usage
 from fumarole_nodeorder.arguments import GUIDE_SCORERS, Arguments, guide_keys
 from fumarole_nodeorder.images import ImageLocality
+from fumarole_nodeorder.lint import frozen_scores, guide_arguments
 from fumarole_shared.node_rules import untolerated
 from fumarole_shared.population import Population
 
@@ -64,6 +66,11 @@ class NodeOrder:
                 message = f"{scorer} is set both as {key} and as {scorer}.weight"
                 fix = f"Keep {scorer}.weight, the one that Volcano reads"
                 yield settings.finding("scorer-named-twice", message, fix, key=key, severity="error")
+
+    @hookimpl
+    def lint(self, settings: Settings, config: Config) -> Iterator[Finding]:
+        yield from guide_arguments(self.weights, settings)
+        yield from frozen_scores(settings, config)
 
     @hookimpl(specname="node_order_fn")
     @_by_requests

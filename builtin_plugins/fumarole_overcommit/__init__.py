@@ -1,6 +1,10 @@
+from collections.abc import Iterator
+
 import attrs
 
-from fumarole import PERMIT, Job, Permit, Phase, Resources, Session, argument, hookimpl
+from fumarole import PERMIT, Config, Finding, Job, Permit, Phase, Resources, Session, Settings, argument, hookimpl
+from fumarole_overcommit.lint import without_enqueue
+from fumarole_shared.lint import Implementers, skipped_votes
 from fumarole_shared.queue_accounts import over_limit, still_reserved, without_gated
 
 
@@ -28,6 +32,11 @@ class Overcommit:
         used = session.nodes.used.raw
         self._room = session.total * args.factor - Resources.from_raw({n: float(used[n].sum()) for n in session.total})
         self._inqueue = Resources.sum(session.sum_by_queue(_admitted).values())
+
+    @hookimpl
+    def lint(self, settings: Settings, config: Config, implementers: Implementers) -> Iterator[Finding]:
+        yield from without_enqueue(settings, config)
+        yield from skipped_votes(settings, config, implementers)
 
     @hookimpl
     def job_enqueueable(self, job: Job) -> Permit | str:

@@ -1,9 +1,11 @@
+from collections.abc import Iterator
 from functools import cached_property
 from operator import attrgetter
 
 import numpy as np
 
 from fumarole import (
+    Finding,
     HostPort,
     Ledger,
     Mask,
@@ -13,6 +15,7 @@ from fumarole import (
     NoRoom,
     Selector,
     Session,
+    Settings,
     Taint,
     Task,
     Toleration,
@@ -20,7 +23,7 @@ from fumarole import (
     cached,
     hookimpl,
 )
-from fumarole_predicates import neighbours
+from fumarole_predicates import lint, neighbours
 from fumarole_predicates.arguments import Arguments
 from fumarole_shared.node_rules import REPELLING, selects, untolerated
 from fumarole_shared.population import Population
@@ -46,6 +49,10 @@ class Predicates:
     @cached_property
     def _any_repels(self) -> bool:
         return any(node.taints or node.unschedulable for node in self._nodes)
+
+    @hookimpl
+    def lint(self, settings: Settings) -> Iterator[Finding]:
+        return lint.findings(settings)
 
     @hookimpl(specname="predicate_fn")
     @_for_any_task

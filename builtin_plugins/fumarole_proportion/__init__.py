@@ -1,7 +1,9 @@
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from fumarole import PERMIT, Job, Permit, Queue, Resources, Session, Task, cached, hookimpl
+from fumarole import PERMIT, Config, Finding, Job, Permit, Queue, Resources, Session, Settings, Task, cached, hookimpl
+from fumarole_proportion.lint import ignored_amounts
 from fumarole_proportion.shares import divide
+from fumarole_shared.lint import Implementers, quota_findings
 from fumarole_shared.queue_accounts import cap_of, not_open, open_accounts, too_much, total_guarantee
 
 
@@ -13,6 +15,7 @@ class Proportion:
     """Gives each queue a share of the cluster by its weight, and holds it to that share."""
 
     def __init__(self, session: Session) -> None:
+        self._session = session
         guaranteed = total_guarantee(session.queues)
         self._accounts = open_accounts(session)
         self._caps = {queue: cap_of(queue, session.total, guaranteed) for queue in session.queues if queue.jobs}
@@ -20,6 +23,11 @@ class Proportion:
         self._deserved = divide(session.total, self._caps, requests)
         for queue, deserved in self._deserved.items():
             session.report(queue, deserved=deserved, requested=requests[queue.name], cap=self._caps[queue])
+
+    @hookimpl
+    def lint(self, settings: Settings, config: Config, implementers: Implementers) -> Iterator[Finding]:
+        yield from quota_findings(settings, config, implementers)
+        yield from ignored_amounts(settings, config, self._session)
 
     @hookimpl(specname="queue_order_fn")
     @cached(reads="own")

@@ -20,6 +20,7 @@ from fumarole import (
     cached,
     hookimpl,
 )
+from fumarole_resource_strategy_fit import lint
 from fumarole_resource_strategy_fit.arguments import Arguments
 from fumarole_resource_strategy_fit.strategies import (
     TYPE_ANNOTATION,
@@ -51,7 +52,7 @@ class ResourceStrategyFit:
     """Packs some resources and spreads others, and can keep ordinary pods away from scarce ones."""
 
     def __init__(self, args: Arguments, session: Session, memory: Memory, log: Any) -> None:
-        self.args, self._reserves = args, args.proportional.reserves
+        self.args, self._session, self._reserves = args, session, args.proportional.reserves
         self._fill = cache(lambda shape: Fill(terms(args.strategies, *shape), 100 * args.weight))
         resources = json.dumps({name: attrs.asdict(strategy) for name, strategy in args.strategies.items()})
         configuration = f"{{resourceStrategyFitWeight: {args.weight}, resources: {resources}}}"
@@ -69,7 +70,11 @@ class ResourceStrategyFit:
     def check_config(args: Arguments, settings: Settings) -> Iterator[Finding]:
         for key in filter(is_malformed, args.resources):
             fix = "A wildcard is one * at the end of a prefix, as in nvidia.com/*"
-            yield settings.finding("bad-wildcard", f"the resource {key!r} is ignored", fix, key="resources")
+            yield settings.finding("bad-wildcard", f"Volcano ignores the resource {key!r}", fix, key="resources")
+
+    @hookimpl
+    def lint(self, settings: Settings) -> Iterator[Finding]:
+        return lint.findings(self.args, settings, self._session)
 
     @hookimpl
     @_scoring

@@ -13,6 +13,7 @@ from fumarole.engine.statement import Statement
 from fumarole.engine.victims import VictimPool
 from fumarole.errors import PluginError
 from fumarole.findings import Finding, InputError
+from fumarole.lint.run import check
 from fumarole.markers import PERMIT, NoRoom, Permit, active_if, cached, hookimpl
 from fumarole.model.pod_spec import AffinityTerm, HostPort, NodeTerm, PodSpec, SpreadConstraint, Taint, Toleration
 from fumarole.model.resources import Resources
@@ -26,6 +27,7 @@ from fumarole.offline.run import schedule
 __all__ = [  # noqa: RUF022
     # Running
     "schedule",
+    "check",
     "Result",
     "Finding",
     "InputError",

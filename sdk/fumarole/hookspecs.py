@@ -248,6 +248,9 @@ def check_config(args: Any, settings: Settings, config: Config) -> Iterable[Find
 
 
 @_hook("all")
-def lint(config: Config) -> Iterable[Finding]:
-    """Traps in a configuration that is valid, alone or against the session's cluster. Asked by `fumarole check`."""
+def lint(settings: Settings, config: Config, implementers: Mapping[str, Sequence[Settings]]) -> Iterable[Finding]:
+    """Traps in a configuration, alone or against the session's cluster, which may be empty. Asked by `fumarole check`.
+
+    `settings` is the plugin's own entry. `implementers` has, for each hook, the entries that take part in it, in order.
+    """
     raise NotImplementedError
