@@ -1,7 +1,10 @@
 """The Volcano batch scheduler's plugin framework as a Python SDK.
 
-This list and `fumarole.testing` are the public API. Every other module is private.
+This list, `fumarole.testing` and `fumarole.workloads` are the public API. Every other module is private.
 """
+
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from fumarole.config.arguments import argument
 from fumarole.config.schema import Config, Settings
@@ -13,7 +16,6 @@ from fumarole.engine.statement import Statement
 from fumarole.engine.victims import VictimPool
 from fumarole.errors import PluginError
 from fumarole.findings import Finding, InputError
-from fumarole.lint.run import check
 from fumarole.markers import PERMIT, NoRoom, Permit, active_if, cached, hookimpl
 from fumarole.model.pod_spec import AffinityTerm, HostPort, NodeTerm, PodSpec, SpreadConstraint, Taint, Toleration
 from fumarole.model.resources import Resources
@@ -23,6 +25,18 @@ from fumarole.model.state import Counts, Job, Ledger, Node, Queue, Task
 from fumarole.model.units import Duration, format_duration, parse_duration
 from fumarole.offline.result import Result
 from fumarole.offline.run import schedule
+
+if TYPE_CHECKING:
+    from fumarole.lint.run import check
+else:
+    # These are imported on first use, so that a command pays only for itself.
+    _LAZY = {"check": "fumarole.lint.run"}
+
+    def __getattr__(name):
+        if name not in _LAZY:
+            raise AttributeError(f"module 'fumarole' has no attribute {name!r}")
+        return getattr(import_module(_LAZY[name]), name)
+
 
 __all__ = [  # noqa: RUF022
     # Running

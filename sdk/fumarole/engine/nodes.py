@@ -28,11 +28,12 @@ class Columns:
 
     def slots(self, request: Resources) -> Floats:
         """How many pods with this request each node's amounts would hold: `nodes.idle.slots(task.request)`."""
-        slots = np.full(len(self.raw["cpu"]), np.inf)
+        slots: Floats = np.full(len(self.raw["cpu"]), np.inf)
         for name, amount in request.raw.items():
             if amount:
                 np.minimum(slots, (self.raw[name] + EPSILON) / amount, out=slots)
-        return np.floor(slots.clip(min=0), out=slots)
+        np.floor(slots.clip(min=0), out=slots)
+        return slots
 
 
 class _Picked:
