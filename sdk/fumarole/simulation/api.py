@@ -1,0 +1,63 @@
+"""`fumarole simulate` as functions."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Executor
+from typing import Unpack
+
+import attrs
+
+from fumarole.config.sources import Source
+from fumarole.offline.scenario import Sources
+from fumarole.simulation.experiment import Experiment, SimulationOptions, load_experiment
+from fumarole.simulation.ranking import Sweep
+from fumarole.simulation.result import Simulation
+from fumarole.simulation.simulator import Simulator
+from fumarole.simulation.sweeps import Sweeper
+from fumarole.simulation.variants import Grid
+
+
+def simulate(
+    manifests: Sources = (),
+    config: Source | None = None,
+    *,
+    seed: int | None = None,
+    **options: Unpack[SimulationOptions],
+) -> Simulation:
+    """Play a workload over time, as `fumarole simulate` does.
+
+    `manifests` and `config` are as for `schedule`. `trace` takes a path, CSV text, or the rows as dicts.
+    Raises InputError for bad input and PluginError if a plugin fails.
+    """
+    experiment = load_experiment(manifests, [config], {}, [] if seed is None else [seed], **options)
+    return play(experiment, experiment.trials[0].simulator())
+
+
+def play(
+    experiment: Experiment, simulator: Simulator, after_cycle: Callable[[Simulator], object] | None = None
+) -> Simulation:
+    result = simulator.run(after_cycle)
+    return attrs.evolve(result, warnings=[*experiment.warnings, *result.warnings])
+
+
+def sweep(
+    manifests: Sources = (),
+    configs: Sources = (),
+    *,
+    arguments: Grid | None = None,
+    seeds: Iterable[int] = (),
+    rank_by: str = "wait.mean",
+    workers: int | None = None,
+    executor: Executor | str | None = None,
+    **options: Unpack[SimulationOptions],
+) -> Sweep:
+    """Simulate every combination of `configs`, `arguments` and `seeds`, and rank them.
+
+    `arguments` is like `{"binpack.weight": [1, 5, 10]}`. The runs go to `executor`, which may be a Dask scheduler's
+    address; else to `workers` new processes, one for each core by default. Those import your script, so it needs
+    `if __name__ == "__main__":`. With `workers=1` all runs happen here. Ctrl-C returns the runs that finished.
+    """
+    several = [configs] if isinstance(configs, str | os.PathLike | Mapping) else list(configs)
+    sweeper = Sweeper(load_experiment(manifests, several or [None], arguments or {}, list(seeds), **options), rank_by)
+    sweeper.run(workers, executor)
+    return sweeper.result()

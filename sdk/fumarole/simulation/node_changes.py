@@ -1,0 +1,78 @@
+"""Nodes that fail, return, are added, or are left out."""
+
+import math
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+
+import attrs
+
+from fumarole.findings import Finding, InputError, did_you_mean
+from fumarole.manifests.made_up_nodes import made_up_nodes
+from fumarole.model.snapshot import Snapshot, StaticNode
+from fumarole.model.units import parse_duration
+
+
+@attrs.frozen
+class NodeChange:
+    time: float
+    nodes: tuple[StaticNode, ...]
+    up: bool
+
+
+def seconds(option: str, written: str | float) -> float:
+    """A number of seconds, or a duration such as `1h30m`."""
+    try:
+        value = parse_duration(written) if isinstance(written, str) and written[-1:].isalpha() else float(written)
+    except ValueError:
+        value = math.nan
+    if not 0 <= value < math.inf:
+        raise InputError(Finding("bad-option", f"{option}: {written!r} is not a duration, such as 90s or 1h30m"))
+    return value
+
+
+def node_changes(nodes: Sequence[StaticNode], additions: Sequence[str], failures: Sequence[str]) -> list[NodeChange]:
+    """From `3:cpu=8,memory=32Gi@2h` and `node-1@1h+30m`."""
+    known, changes = {node.name: node for node in nodes}, []
+    for addition in additions:
+        spec, time = _split("--add-nodes", addition, "2:cpu=8,memory=32Gi@1h")
+        added = made_up_nodes([spec], known)
+        known |= {node.name: node for node in added}
+        changes.append(NodeChange(seconds("--add-nodes", time), tuple(added), up=True))
+    return changes + [change for failure in failures for change in _failure(failure, known)]
+
+
+def _failure(failure: str, known: dict[str, StaticNode]) -> Iterator[NodeChange]:
+    pattern, when = _split("--fail-nodes", failure, "node-1@1h, or node-1@1h+30m for a node that returns")
+    failing = tuple(node for name, node in known.items() if fnmatchcase(name, pattern))
+    if not failing:
+        message = f"--fail-nodes {failure}: no node is called {pattern!r}"
+        raise InputError(Finding("bad-option", message, did_you_mean(pattern, known)))
+    start, returns, length = when.partition("+")
+    time = seconds("--fail-nodes", start)
+    yield NodeChange(time, failing, up=False)
+    if returns:
+        yield NodeChange(time + seconds("--fail-nodes", length), failing, up=True)
+
+
+def _split(option: str, written: str, example: str) -> tuple[str, str]:
+    what, at, when = written.rpartition("@")
+    if not at:
+        raise InputError(Finding("bad-option", f"{option} {written}: there is no @TIME", f"Write it like {example}"))
+    return what, when
+
+
+def shrunk(cluster: Snapshot, factor: float) -> Snapshot:
+    """One node in `factor`, with the mix of sizes kept. A job goes if any of its pods was on another node."""
+    if factor == 1:
+        return cluster
+    by_size = sorted(cluster.nodes, key=lambda node: (sorted(node.allocatable.raw.items()), node.name))
+    count = min(len(by_size), max(1, round(len(by_size) / factor)))
+    kept = {by_size[int((index + 0.5) * len(by_size) / count)].name for index in range(count)}
+    homeless = {pod for pod in cluster.pods if pod.node_name and pod.node_name not in kept}
+    broken = {pod.group for pod in homeless if pod.group}
+    return attrs.evolve(
+        cluster,
+        nodes=[node for node in cluster.nodes if node.name in kept],
+        groups=[group for group in cluster.groups if group.key not in broken],
+        pods=[pod for pod in cluster.pods if pod not in homeless and pod.group not in broken],
+    )

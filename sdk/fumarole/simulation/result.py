@@ -1,0 +1,139 @@
+"""What a simulation found. Times are seconds on the trace's clock."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+
+FORMAT_VERSION = 1
+
+
+@attrs.define
+class JobRecord:
+    job: str
+    queue: str
+    user: str | None
+    pods: int
+    submitted: float
+    duration: float
+    started: float | None = None
+    """When its minimum of pods first ran."""
+    finished: float | None = None
+    evictions: int = 0
+    """How many of its pods the scheduler evicted."""
+    restarts: int = 0
+    """How often it lost its progress, to an eviction or a node failure."""
+    reason: str | None = None
+    """Why it did not finish."""
+
+
+@attrs.frozen
+class Spread:
+    """All are None where there is no job to measure."""
+
+    mean: float | None = None
+    p50: float | None = None
+    p95: float | None = None
+    p99: float | None = None
+    max: float | None = None
+
+
+@attrs.frozen
+class Figures:
+    """About a set of jobs."""
+
+    jobs: int
+    finished: int
+    never_started: int
+    wait: Spread
+    """From submission to the first start, of the jobs that started."""
+    completion: Spread
+    """From submission to the end, of the jobs that finished."""
+    slowdown: Spread
+    """Completion time over duration. A duration counts as at least ten seconds, and a slowdown as at least 1."""
+    utilization: Mapping[str, float]
+    """The part of each of the cluster's resources that pods held, over the whole run."""
+    evictions: int
+    restarts: int
+    lost_work: Mapping[str, float]
+    """What restarts threw away: core-seconds, byte-seconds, GPU-seconds."""
+
+
+@attrs.frozen
+class Summary(Figures):
+    makespan: float | None
+    """From the first submission to the last finish."""
+    fairness: Mapping[str, float | None]
+    """Jain's index of the mean slowdowns of `queues` and of `users`: 1 if all are alike."""
+    stranded_gpus: float | None
+    """The part of all GPU time that was free, and on a node without room for any pod that waited for a GPU."""
+
+
+@attrs.frozen
+class Timeline:
+    """Means over even steps. Each series has one value fewer than `times`, which holds the steps' edges."""
+
+    times: Sequence[float]
+    utilization: Mapping[str, Sequence[float]]
+    queue_shares: Mapping[str, Sequence[float]]
+    """The part that each queue held of `resource`."""
+    resource: str | None
+    """The resource that was used most."""
+    waiting_jobs: Sequence[float]
+
+
+@attrs.frozen(repr=False)
+class Simulation:
+    """The result of one run."""
+
+    jobs: Sequence[JobRecord]
+    """In order of arrival."""
+    summary: Summary
+    queues: Mapping[str, Figures]
+    users: Mapping[str, Figures]
+    timeline: Timeline
+    wait_percentiles: Sequence[float]
+    """From the 0th to the 100th; empty if no job started."""
+    warnings: Sequence[str]
+    cycles: int
+    interrupted: bool
+    seconds: float = attrs.field(eq=False)
+    """How long it took to compute."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The data of `fumarole simulate -o json`."""
+        names = [field.name for field in attrs.fields(JobRecord)]
+        return {
+            "version": FORMAT_VERSION,
+            "jobs": [{name: plain(getattr(record, name)) for name in names} for record in self.jobs],
+            **self.figures(),
+            "timeline": plain(self.timeline),
+            "wait_percentiles": plain(self.wait_percentiles),
+            "warnings": list(self.warnings),
+            "cycles": self.cycles,
+            "interrupted": self.interrupted,
+            "seconds": self.seconds,
+        }
+
+    def figures(self) -> dict[str, Any]:
+        return {
+            "summary": plain(self.summary),
+            "queues": [{"queue": name, **plain(figures)} for name, figures in self.queues.items()],
+            "users": [{"user": name, **plain(figures)} for name, figures in self.users.items()],
+        }
+
+    def __repr__(self) -> str:
+        return f"<Simulation: {self.summary.finished} of {self.summary.jobs} jobs finished>"
+
+
+def plain(value: Any) -> Any:
+    """JSON data, in which 3600.0 is 3600."""
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else value
+    if value is None or isinstance(value, str | int):
+        return value
+    if attrs.has(type(value)):
+        return plain(attrs.asdict(value, recurse=False))
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    return [plain(item) for item in value]

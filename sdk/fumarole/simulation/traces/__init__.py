@@ -1,0 +1,1 @@
+"""The jobs that arrive: read from a file in one of three formats, or generated."""

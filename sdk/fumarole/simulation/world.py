@@ -1,0 +1,22 @@
+"""All that a run is given, apart from its policy."""
+
+import math
+from collections.abc import Sequence
+
+import attrs
+
+from fumarole.model.snapshot import Snapshot
+from fumarole.simulation.node_changes import NodeChange
+from fumarole.simulation.traces.jobs import Trace
+
+
+@attrs.frozen
+class World:
+    snapshot: Snapshot
+    """The cluster at the trace's time 0. It has every queue that the trace names."""
+    trace: Trace
+    node_changes: Sequence[NodeChange] = ()
+    period: float = 1.0
+    grace: float = 30.0
+    until: float = math.inf
+    compress_arrivals: float = 1.0
