@@ -1,0 +1,1 @@
+"""`compare`: one cluster, scheduled under each of several configurations."""

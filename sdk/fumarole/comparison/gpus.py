@@ -1,0 +1,45 @@
+"""How well a cluster's GPUs are used."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fumarole.engine.cluster import Cluster
+from fumarole.engine.nodes import Nodes
+from fumarole.engine.placement.board import fitting
+from fumarole.model.resources import Resources
+
+
+class GpuUse(NamedTuple):
+    in_use: float
+    stranded: float
+    free_nodes: int
+
+
+def gpu_names(amounts: Resources) -> list[str]:
+    """The resources that count whole GPUs, such as `nvidia.com/gpu` and `amd.com/gpu`."""
+    return [name for name in amounts.present() if name.endswith("/gpu")]
+
+
+def gpu_use(cluster: Cluster) -> GpuUse:
+    """Victims and terminating pods count as gone."""
+    table = cluster.table
+    nodes, names = Nodes(table, table.all_rows), gpu_names(table.total)
+    present = sum((nodes.allocatable[name] for name in names), np.zeros(table.size))
+    free = sum((np.maximum(nodes.future_idle[name], 0) for name in names), np.zeros(table.size))
+    waiting = {pod.spec.request for job in cluster.jobs.values() for pod in (*job.pending_tasks, *job.planned)}
+    large_enough, has_room = np.zeros((2, table.size), dtype=bool)
+    for request in filter(gpu_names, waiting):
+        large_enough |= fitting(table, request, "allocatable")
+        has_room |= fitting(table, request, "future_idle")
+    return GpuUse(
+        in_use=_tidy((present - free).sum()),
+        stranded=_tidy(free[large_enough & ~has_room].sum()),
+        free_nodes=int(np.count_nonzero((present > 0) & (free == present))),
+    )
+
+
+def _tidy(amount: float) -> float:
+    """To Kubernetes' precision, and without a decimal point if it is whole."""
+    rounded = round(float(amount), 3)
+    return int(rounded) if rounded.is_integer() else rounded

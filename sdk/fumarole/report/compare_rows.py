@@ -1,0 +1,111 @@
+"""A Comparison in words, for both the terminal and the page."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from fumarole.comparison.result import Comparison, Totals
+from fumarole.model.resources import Resources
+from fumarole.offline.result import Result
+from fumarole.report.text import plural
+
+_MOST_NODES = 3
+_CHANGES = {
+    "runs": ("runs instead", "run instead", "good"),
+    "moves": ("moves", "move", "info"),
+    "pipelined": ("is pipelined instead", "are pipelined instead", "info"),
+    "waits": ("waits instead", "wait instead", "warn"),
+    "evicted": ("is evicted instead", "are evicted instead", "bad"),
+}
+_MEASURES = (
+    ("Pods bound", "bound", 1),
+    ("Pods pipelined", "pipelined", 0),
+    ("Pods waiting", "waiting", -1),
+    ("Pods evicted", "evicted", 0),
+    ("Jobs running", "jobs_running", 1),
+    ("Nodes in use", "nodes_in_use", 0),
+    ("GPUs in use", "gpus_in_use", 1),
+    ("GPUs stranded", "gpus_stranded", -1),
+    ("Nodes with all GPUs free", "free_gpu_nodes", 0),
+)
+"""A label, a field of Totals, and whether more is better, worse or a matter of taste."""
+
+
+class Phrase(NamedTuple):
+    text: str
+    tone: str = ""
+    """good, warn, bad, info or muted."""
+
+
+class Row(NamedTuple):
+    label: str
+    cells: Sequence[Sequence[Phrase]]
+    """One for each configuration."""
+
+
+def changes(totals: Totals) -> list[Phrase]:
+    phrases = [
+        Phrase(f"{plural(count, 'pod')} {one if count == 1 else many}", tone)
+        for change, (one, many, tone) in _CHANGES.items()
+        if (count := totals.changes[change])
+    ]
+    return phrases or [Phrase("every pod fares the same")]
+
+
+def total_rows(comparison: Comparison) -> Iterator[Row]:
+    has_gpus = any(totals.gpus_in_use or totals.free_gpu_nodes for totals in comparison.configs)
+    for label, field, direction in _MEASURES:
+        values = [getattr(totals, field) for totals in comparison.configs]
+        if has_gpus if "gpu" in field else any(values) or direction:
+            yield Row(label, [[Phrase(f"{value:,}"), *_delta(value - values[0], direction)] for value in values])
+
+
+def _delta(change: float, direction: int) -> list[Phrase]:
+    tone = "good" if change * direction > 0 else "warn" if direction else "info"
+    return [Phrase(f"({round(change, 3):+,})", tone)] if change else []
+
+
+def queue_rows(comparison: Comparison) -> Iterator[Row]:
+    total = Resources.sum(node.allocatable for node in next(iter(comparison.results.values())).nodes)
+
+    def cell(share: float, held: Resources) -> list[Phrase]:
+        dominant = max(held, key=lambda name: held[name] / total[name] if total[name] else 0, default=None)
+        return [Phrase(f"{share:.0%}"), *([Phrase(f"({dominant} {held.show(dominant)})", "muted")] if dominant else [])]
+
+    for queue in comparison.queues:
+        yield Row(queue.queue, list(map(cell, queue.share, queue.allocated)))
+
+
+def job_rows(comparison: Comparison) -> list[Row]:
+    """The jobs with a pod that differs. Those whose pods only move come last."""
+    only_moves: dict[str, bool] = defaultdict(lambda: True)
+    for pod in comparison.pods:
+        only_moves[pod.job] &= all(fate.state == "runs" for fate in pod.fates)
+    sides = [_Jobs(result) for result in comparison.results.values()]
+    return [Row(job, [side.standing(job) for side in sides]) for job in sorted(only_moves, key=only_moves.__getitem__)]
+
+
+class _Jobs:
+    def __init__(self, result: Result) -> None:
+        self._running = Counter({job.job: job.running for job in result.jobs})
+        self._others = (
+            (Counter(pod.job for pod in result.pipelined), "pipelined", "info"),
+            (Counter(pod.job for pod in result.pending), "waiting", "warn"),
+            (Counter(pod.job for pod in result.evictions), "evicted", "bad"),
+        )
+        self._nodes: dict[str, Counter[str]] = defaultdict(Counter)
+        for binding in result.bindings:
+            self._nodes[binding.job][binding.node] += 1
+
+    def standing(self, job: str) -> list[Phrase]:
+        running, nodes = self._running[job], self._nodes[job]
+        phrases = [Phrase(f"{running:,} running", "good")] if running else []
+        if running and nodes:
+            names = [f"{node} ({count})" if count > 1 else node for node, count in sorted(nodes.items())]
+            places = ", ".join(names) if len(names) <= _MOST_NODES else plural(len(names), "node")
+            some = "" if nodes.total() == running else f"with {nodes.total():,} new "
+            phrases.append(Phrase(f"{some}on {places}", "muted"))
+        for counts, state, tone in self._others:
+            if counts[job]:
+                phrases.append(Phrase(f"{'+ ' if phrases else ''}{counts[job]:,} {state}", tone))
+        return phrases

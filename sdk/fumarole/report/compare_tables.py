@@ -1,0 +1,36 @@
+"""A Comparison as tables, with a column for each configuration."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from fumarole.comparison.result import Comparison
+from fumarole.report.compare_rows import Phrase, changes, job_rows, queue_rows, total_rows
+from fumarole.report.terminal import table, text
+from fumarole.report.text import plural
+
+_MOST_ROWS = 12
+_STYLES = {"": "", "good": "green", "warn": "yellow", "bad": "red", "info": "cyan", "muted": "dim"}
+
+
+def compare_tables(comparison: Comparison, *, everything: bool = False) -> Iterator[RenderableType]:
+    first, *others = comparison.configs
+    for totals in others:
+        yield text(f"From {first.config} to {totals.config}: ", "bold") + _joined(changes(totals), ", ")
+    sections = (
+        ("", list(total_rows(comparison)), "row"),
+        ("Queue (dominant share)", list(queue_rows(comparison)), "queue"),
+        ("Jobs that differ", job_rows(comparison), "job"),
+    )
+    for title, rows, noun in sections:
+        shown = rows if everything else rows[:_MOST_ROWS]
+        if shown:
+            yield ""
+            yield table((title, *comparison.results), ((row.label, *map(_joined, row.cells)) for row in shown))
+        if hidden := len(rows) - len(shown):
+            yield text(f"and {plural(hidden, f'more {noun}')}; --all lists them", "dim")
+
+
+def _joined(phrases: Sequence[Phrase], separator: str = " ") -> Text:
+    return Text(separator).join(text(phrase.text, _STYLES[phrase.tone]) for phrase in phrases)
