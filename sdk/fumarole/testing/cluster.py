@@ -1,12 +1,13 @@
 """A cluster for a test: described, scheduled, and moved on in time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, Unpack
 
 import attrs
 
 from fumarole.config.sources import Source
+from fumarole.engine.loading.policy import Policy
 from fumarole.findings import InputError
 from fumarole.model.snapshot import Snapshot, Status
 from fumarole.offline.scenario import Scenario, load_snapshot, read_sources
@@ -45,7 +46,8 @@ class Cluster(Builder):
 
     def schedule(self, *plugins: Plugin, cycles: int | None = None, **setup: Unpack[Setup]) -> Outcome:
         """Run cycles until nothing changes, or at most `cycles`, on a copy of the cluster and of `memory`."""
-        return Outcome(self._scenario(plugins, setup), dict(self.memory), cycles)
+        policy = policy_for(plugins, setup, read_sources(self.manifests))
+        return Outcome(self._scenario(policy), dict(self.memory), cycles)
 
     def run(self, *plugins: Plugin, cycles: int | None = None, **setup: Unpack[Setup]) -> Outcome:
         """Schedule, and keep the decisions and the plugins' memory."""
@@ -73,11 +75,9 @@ class Cluster(Builder):
         ]
         self._history.record(snapshot, [group for group in snapshot.groups if group.key not in ending], pods)
 
-    def _scenario(self, plugins: Sequence[Plugin], setup: Setup) -> Scenario:
-        documents = read_sources(self.manifests)
-        policy = policy_for(plugins, setup, documents)
+    def _scenario(self, policy: Policy) -> Scenario:
         policy.refuse_errors()
-        described, findings = load_snapshot(documents, policy.kinds, **self._options())
+        described, findings = load_snapshot(read_sources(self.manifests), policy.kinds, **self._options())
         scenario = Scenario(policy, self._history.over(described), (*policy.findings, *findings))
         if self.strict and scenario.findings:
             error = InputError(*scenario.findings)

@@ -7,11 +7,9 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, TypedDict
 
-from fumarole.config.schema import Config
 from fumarole.config.sources import Source, load_config
 from fumarole.documents import Located
 from fumarole.engine.loading.catalog import Catalog
-from fumarole.engine.loading.inspection import has_hooks
 from fumarole.engine.loading.policy import Policy, resolve
 from fumarole.testing.manifests import refuse_unknown
 
@@ -49,10 +47,6 @@ class Names:
             raise ValueError(f"two plugins would be called {entry['name']}; rename one")
         return entry
 
-    def is_only_action(self, name: str) -> bool:
-        target = self.extras.get(name)
-        return isinstance(target, type) and hasattr(target, "execute") and not has_hooks(target)
-
 
 def policy_for(plugins: Sequence[Plugin], setup: Setup, documents: Sequence[Located]) -> Policy:
     """A plugin that the configuration does not list joins a new first tier. One that it lists keeps its place."""
@@ -67,17 +61,20 @@ def policy_for(plugins: Sequence[Plugin], setup: Setup, documents: Sequence[Loca
     data = _with_actions(dict(base.source.value), setup.get("actions"), names)
     tiers = [tier.get("plugins") or [] for tier in data.get("tiers") or ()]
     tiers = [[names.entry(plugin) for plugin in tier] for tier in setup.get("tiers", tiers)]
-    first = []
+    catalog, first = Catalog(names.extras), []
+    only_actions = set(catalog.names("action")) - set(catalog.names("plugin"))
     for entry in given:
         listed = [other for tier in tiers for other in tier if other["name"] == entry["name"]]
         for other in listed:
             other.update(entry)
-        if not listed and not names.is_only_action(entry["name"]):
+        if not listed and entry["name"] not in only_actions:
             first.append(entry)
     data["tiers"] = [{"plugins": tier} for tier in (first, *tiers) if tier]
     config = base if data == base.source.value else load_config(data)
-    _refuse_idle_actions(config, given, names)
-    return resolve(config, Catalog(names.extras))
+    for entry in given:
+        if entry["name"] in only_actions and (len(entry) > 1 or not config.runs(entry["name"])):
+            raise TypeError(f"{entry['name']} is an action. List it, with any arguments, in actions=[...]")
+    return resolve(config, catalog)
 
 
 def _with_actions(data: dict[str, Any], actions: str | Sequence[Plugin] | None, names: Names) -> dict[str, Any]:
@@ -88,12 +85,6 @@ def _with_actions(data: dict[str, Any], actions: str | Sequence[Plugin] | None, 
     entries = [names.entry(action) for action in actions]
     configured = [entry for entry in entries if "arguments" in entry]
     return data | {"actions": ", ".join(entry["name"] for entry in entries), "configurations": configured}
-
-
-def _refuse_idle_actions(config: Config, given: Sequence[Mapping[str, Any]], names: Names) -> None:
-    for entry in given:
-        if names.is_only_action(entry["name"]) and (len(entry) > 1 or not config.runs(entry["name"])):
-            raise TypeError(f"{entry['name']} is an action. List it, with any arguments, in actions=[...]")
 
 
 def _installed_name(cls: type) -> str | None:

@@ -1,0 +1,1 @@
+"""Checks the promises that the engine takes on trust from a plugin."""

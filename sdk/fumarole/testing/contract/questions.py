@@ -1,0 +1,194 @@
+"""Asks a plugin, past every cache, what the engine might ask it at this moment."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fumarole.engine import rules
+from fumarole.engine.cycle import Cycle
+from fumarole.engine.hooks import Hook
+from fumarole.engine.nodes import Nodes
+from fumarole.engine.placement.node_hooks import NodeHook
+from fumarole.engine.placement.survey import Survey
+from fumarole.engine.statement import EVICTABLE
+from fumarole.markers import NoRoom
+from fumarole.model.snapshot import Phase
+from fumarole.model.state import Job, Node, Queue, Task
+from fumarole.testing.contract.breach import Breach, alike
+from fumarole.testing.contract.guard import Guard
+from fumarole.testing.contract.transcript import is_opaque, plain
+
+
+class Fact(NamedTuple):
+    hook: Hook
+    about: tuple[Any, ...]
+    answer: Any
+    given: Hashable = None
+    """All that `@cached` says the answer depends on."""
+
+    def question(self) -> str:
+        return f"{self.hook.method} for {' and '.join(plain(self.about))}"
+
+
+class Questions:
+    def __init__(self, cycle: Cycle, plugin: str, guard: Guard) -> None:
+        self._cycle, self._cluster, self._guard = cycle, cycle.cluster, guard
+        self._plugin = plugin
+        self._hooks = {name: [hook for hook in hooks if hook.plugin == plugin] for name, hooks in cycle.hooks.items()}
+        self._irrelevant: set[tuple[Hook, Hashable]] = set()
+
+    def waiting_jobs(self) -> list[Job]:
+        admitted = (job for job in self._cluster.jobs.values() if job.counts.pending and job.phase is not Phase.PENDING)
+        return [job for job in admitted if not rules.first_reason(self._cycle.hooks["job_valid"], job)]
+
+    def may_be_placed(self, task: Task) -> bool:
+        return not task.spec.gates and not rules.first_reason(self._cycle.hooks["pre_predicate_fn"], task)
+
+    def victims(self, among: Sequence[Task]) -> list[Task]:
+        running = (task for task in among if task.job and task.node and task.status in EVICTABLE and task.preemptable)
+        return [task for task in running if not rules.first_reason(self._cycle.hooks["protected"], task)]
+
+    def keys(self) -> Iterator[Fact]:
+        jobs = list(self._cluster.jobs.values())
+        ordered: dict[str, Sequence[Any]] = {
+            "queue_order_fn": [queue for queue in self._cluster.queues.values() if queue.jobs],
+            "job_order_fn": jobs,
+            "task_order_fn": [task for job in jobs for task in job.tasks],
+        }
+        for name, items in ordered.items():
+            for hook in self._hooks[name]:
+                with self._guard.watching(hook):
+                    keys = [hook.ask(item) for item in items]
+                owns = [_own_tasks(item) if hook.cached else None for item in items]
+                for item, key, own in zip(items, keys, owns, strict=True):
+                    yield Fact(hook, (item,), plain(key), own)
+                # A key such as `cmp_to_key` makes shows its value only in comparisons.
+                for (one, key, own), (other, next_key, next_own) in pairwise(zip(items, keys, owns, strict=True)):
+                    if is_opaque(plain(key)) and next_key is not None and _siblings(one, other):
+                        order = "a tie" if key == next_key else "that order" if key < next_key else "the reverse"
+                        yield Fact(hook, (one, other), order, own and (own, next_own))
+
+    def checks(self, tasks: Sequence[Task]) -> Iterator[Fact]:
+        """Every hook that may be asked again without harm, the node and order hooks aside."""
+        jobs = [(job,) for job in self.waiting_jobs()]
+        queued = [(task.job.queue, task) for task in tasks if task.job]
+        cases: dict[str, Sequence[tuple[Any, ...]]] = {
+            **dict.fromkeys(("job_valid", "job_ready", "job_pipelined", "job_starving"), jobs),
+            "overused": [(queue,) for queue, _ in queued],
+            "allocatable": queued,
+            "preemptive": [(queue, (task,)) for queue, task in queued],
+            "pre_predicate_fn": [(task,) for task in tasks],
+            "protected": [(t,) for t in self._cluster.tasks.values() if t.job and t.status in EVICTABLE],
+        }
+        for name, each in cases.items():
+            for hook in self._hooks[name]:
+                with self._guard.watching(hook):
+                    facts = [Fact(hook, _named(arguments), plain(hook.ask(*arguments))) for arguments in each]
+                yield from facts
+        for hook in self._hooks["job_domains_fn"]:
+            for (job,) in jobs:
+                domains = hook.ask_for_list(job)
+                yield Fact(hook, (job,), domains and [sorted(node.name for node in nodes) for nodes in domains])
+        for name, same_queue in (("preemptable", True), ("reclaimable", False)):
+            for hook in self._hooks[name]:
+                with self._guard.watching(hook):
+                    facts = [fact for queue, task in queued for fact in self._permitted(hook, task, queue, same_queue)]
+                yield from facts
+
+    def _permitted(self, hook: Hook, task: Task, queue: Queue, same_queue: bool) -> Iterator[Fact]:
+        for node in self._cluster.table.nodes:
+            running = sorted(self.victims(node.tasks), key=lambda victim: victim.key)
+            if candidates := tuple(one for one in running if one.job and (one.job.queue is queue) == same_queue):
+                permitted = hook.ask_for_list(task, candidates)
+                yield Fact(hook, (task, node), permitted and sorted(plain(permitted)))
+
+    def nodes(self, task: Task) -> Iterator[Fact]:
+        """A cached hook is asked about every node; any other only about those that could reach it."""
+        hooks = [*self._hooks["predicate_fn"], *self._hooks["node_order_fn"]]
+        if not hooks or not self.may_be_placed(task):
+            return
+        table = self._cluster.table
+        sieve = Survey(self._cycle.placer, task, None, not task.best_effort).sieve()
+        reaching = np.logical_or.reduce([sieve.feasible, *(m for by, m, _ in sieve.refusals if by == self._plugin)])
+        for forms in _forms(hooks):
+            rows = table.all_rows if forms[0].cached else reaching.nonzero()[0]
+            answers = []
+            for hook in forms if len(rows) else ():
+                with self._guard.watching(hook):
+                    answers.append(list(self._on_nodes(hook, task, Nodes(table, rows))))
+                yield from answers[-1]
+            for one, other in zip(*answers, strict=True) if len(answers) == 2 else ():
+                if not alike(_verdict(one.answer), _verdict(other.answer)):
+                    problem = f"{one.question()} gave {one.answer!r}, but {other.hook.method} gave {other.answer!r}"
+                    raise Breach("forms", problem)
+            for fact in answers[0] if answers else ():
+                reaching[fact.about[1].row] &= not isinstance(fact.answer, str)
+
+    def _on_nodes(self, hook: Hook, task: Task, nodes: Nodes) -> Iterator[Fact]:
+        by = hook.cached.by if hook.cached else None
+        subject = by(task) if by else task
+        answers = self._ask(hook, subject, nodes)
+        neutral = [None if "predicate" in hook.name else 0.0] * len(nodes)
+        if by and answers is None:
+            self._irrelevant.add((hook, subject))
+        elif by and (hook, subject) in self._irrelevant and answers != neutral:
+            problem = "returned None, which holds for the rest of the cycle, and later gave another answer"
+            raise Breach("cached", f"{hook.method} for {plain(task)} {problem}")
+        changes = Counter(self._cluster.table.changes)
+        for at, (node, answer) in enumerate(zip(nodes, answers or neutral, strict=True)):
+            given = (subject, _declared(hook, node, changes[node.row])) if by else None
+            yield Fact(hook, (task, node), answer, given)
+            if by and hook.name.startswith("batch_") and at == len(self._cluster.table.changes) % len(nodes):
+                (alone,) = self._ask(hook, subject, nodes[at : at + 1]) or neutral[:1]
+                if not alike(_verdict(answer), _verdict(alone)):
+                    problem = f"gave {answer!r} among all nodes and {alone!r} on its own. Use normalize= for that"
+                    raise Breach("cached", f"{hook.method} for {plain(task)} and {plain(node)} {problem}")
+
+    def _ask(self, hook: Hook, subject: object, nodes: Nodes) -> list[Any] | None:
+        form = NodeHook(None, hook) if hook.name.startswith("batch_") else NodeHook(hook, None)
+        seen = Nodes(self._cluster.table, nodes.rows, form.reads or "node")
+        if form.is_check:
+            refused = form.refused(subject, seen)
+            if refused is None:
+                return None
+            return list(refused.details()[0]) if refused.mask.any() else [None] * len(nodes)
+        scores = form.scores(subject, seen)
+        return None if scores is None else list(scores.tolist())
+
+
+def _verdict(answer: Any) -> Any:
+    """Two forms may word a refusal differently, but must agree on whether an eviction could help."""
+    return ("refused", isinstance(answer, NoRoom)) if isinstance(answer, str) else answer
+
+
+def _forms(hooks: Sequence[Hook]) -> list[list[Hook]]:
+    forms: dict[tuple[int, str], list[Hook]] = {}
+    for hook in hooks:
+        stem = hook.method.removeprefix("batch_") if hook.name.startswith("batch_") else hook.method
+        forms.setdefault((hook.tier, stem), []).append(hook)
+    return list(forms.values())
+
+
+def _declared(hook: Hook, node: Node, changes: int) -> Hashable:
+    assert hook.cached
+    return {"static": node, "resources": node.ledger, "node": (node, changes)}[hook.cached.reads]
+
+
+def _own_tasks(item: Task | Job | Queue) -> Hashable:
+    if isinstance(item, Task):
+        return item, item.status, item.node
+    if isinstance(item, Job):
+        return item, item.phase, *map(_own_tasks, item.tasks)
+    return item, *map(_own_tasks, item.jobs.values())
+
+
+def _siblings(one: Task | Job | Queue, other: Task | Job | Queue) -> bool:
+    """Tasks are compared only within their job."""
+    return getattr(one, "job", None) is getattr(other, "job", None)
+
+
+def _named(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(argument[0] if isinstance(argument, tuple) else argument for argument in arguments)

@@ -1,0 +1,78 @@
+"""Every plugin that ships with Fumarole keeps the contract, on clusters that give it something to say."""
+
+from importlib import metadata
+
+import pytest
+
+from fumarole.testing import assert_contract
+
+SHIPPED = metadata.distribution("fumarole").entry_points
+GPU = "nvidia.com/gpu"
+WITHOUT_QUOTAS = [["priority", "gang"], ["predicates"]]
+
+
+def budget(cluster, random):
+    spec = {"selector": {"matchLabels": {"app": random.choice(["web", "train"])}}, "maxUnavailable": 1}
+    cluster.add({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "b"}, "spec": spec})
+
+
+def quota(cluster, random):
+    spec = {"hard": {"cpu": random.choice([4, 12])}}
+    cluster.add({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "q"}, "spec": spec})
+
+
+def system_job(cluster, random):
+    cluster.node("control", cpu=4)
+    cluster.job("dns", namespace="kube-system", pods=4, cpu=1, min_available=1, on="control")
+
+
+def groups(*names):
+    return {"nodeGroupAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": names}}
+
+
+OPTIONS = {
+    "binpack": [{"arguments": {"binpack.resources": GPU, f"binpack.resources.{GPU}": 2}}],
+    "capacity": [
+        {"tiers": WITHOUT_QUOTAS},
+        {"tiers": [*WITHOUT_QUOTAS, [{"name": "capacity", "enableHierarchy": True}]]},
+    ],
+    "cdp": [{"labels": {"volcano.sh/cooldown-time": ["1m", "30m"]}}],
+    "conformance": [{"prepare": system_job, "tiers": [["conformance"], ["gang"]]}],
+    "drf": [
+        {"tiers": [["drf"], ["gang"]]},
+        {
+            "tiers": [[{"name": "drf", "enableHierarchy": True}], ["gang"]],
+            "queue_annotations": {
+                "volcano.sh/hierarchy": ["root/a/x", "root/a/y", "root/b/z"],
+                "volcano.sh/hierarchy-weights": ["1/2/1", "1/1/3"],
+            },
+        },
+    ],
+    "nodegroup": [
+        {
+            "node_labels": {"volcano.sh/nodegroup-name": ["a", "b"]},
+            "queue_spec": {"affinity": [groups("a"), groups("a", "b")]},
+        }
+    ],
+    "pdb": [{"prepare": budget}],
+    "resource-strategy-fit": [
+        {
+            "arguments": {
+                "resources": {"cpu": {"type": "MostAllocated"}, GPU: {"type": "LeastAllocated", "weight": 2}},
+                "sra": {"enable": True, "resources": GPU, "weight": 2},
+                "proportional": {"enable": True, "resources": GPU, "resourceProportion": {f"{GPU}.cpu": 1}},
+            },
+            "annotations": {"volcano.sh/resource-strategy-scoring-type": ["MostAllocated", "LeastAllocated"]},
+        }
+    ],
+    "resourcequota": [{"prepare": quota}],
+    "sla": [{"annotations": {"sla-waiting-time": ["5m", "2h"]}}],
+    "task-topology": [{"annotations": {"volcano.sh/task-topology-affinity": ["ps,worker"]}, "clusters": range(12)}],
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", sorted(SHIPPED.select(group="fumarole.plugins").names))
+def test_a_built_in_plugin_keeps_the_contract(name):
+    for options in OPTIONS.get(name, [{}]):
+        assert_contract(name, **{"clusters": range(6), **options})
