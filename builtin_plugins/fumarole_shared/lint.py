@@ -17,7 +17,7 @@ def quota_findings(settings: Settings, config: Config, implementers: Implementer
     if config.runs("reclaim") and settings in reclaiming and earlier:
         message = (
             f"whenever an earlier tier ({_names(earlier)}) finds victims for reclaim, Volcano does not ask {name}, "
-            "so it takes pods from queues that are within their share"
+            "so it may take pods from queues that are within their share"
         )
         fix = f"List {name} in that tier, so that a victim needs the consent of each"
         yield settings.finding("quota-not-asked", message, fix)

@@ -57,10 +57,10 @@ def play_all(
     scenarios: Mapping[str, Scenario], *, cycles: int | None = None, observers: Sequence[Observer] = ()
 ) -> Comparison:
     results, gpus = {}, {}
-    for name, scenario in scenarios.items():
-        run = play(scenario, cycles=cycles, observers=observers)
-        results[name], gpus[name] = run.result(), gpu_use(run.cluster)
     with collector_paused():
+        for name, scenario in scenarios.items():
+            run = play(scenario, cycles=cycles, observers=observers)
+            results[name], gpus[name] = run.result(), gpu_use(run.cluster)
         pods = list(_differences(list(results.values()), scenario.snapshot))
     configs = [_totals(name, results[name], gpus[name], _changes(pods, at)) for at, name in enumerate(results)]
     return Comparison(configs, pods, list(_queues(list(results.values()))), list(_warnings(results)), results)

@@ -11,11 +11,11 @@ from fumarole.report.text import plural
 
 _MOST_NODES = 3
 _CHANGES = {
-    "runs": ("runs instead", "run instead", "good"),
+    "runs": ("gets to run", "get to run", "good"),
     "moves": ("moves", "move", "info"),
-    "pipelined": ("is pipelined instead", "are pipelined instead", "info"),
-    "waits": ("waits instead", "wait instead", "warn"),
-    "evicted": ("is evicted instead", "are evicted instead", "bad"),
+    "pipelined": ("is pipelined", "are pipelined", "info"),
+    "waits": ("has to wait", "have to wait", "warn"),
+    "evicted": ("is evicted", "are evicted", "bad"),
 }
 _MEASURES = (
     ("Pods bound", "bound", 1),

@@ -8,6 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from fumarole.findings import Finding, InputError
+from fumarole.model.resources import Resources
 from fumarole.report.text import inert, plural
 
 
@@ -30,6 +31,12 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         finalize=lambda value: value if isinstance(value, Markup) else inert(value),
     )
-    environment.filters.update(plural=plural, number="{:,}".format, percent="{:.0%}".format)
+    environment.filters.update(amount=_amount, plural=plural, number="{:,}".format, percent="{:.0%}".format)
     environment.globals["version"] = metadata.version("fumarole")
     return environment
+
+
+def _amount(amounts: Resources, name: str) -> str:
+    """A cluster's worth of cores needs separators, and no thousandths."""
+    shown = amounts.show(name)
+    return f"{amounts[name]:,.0f}" if amounts[name] >= 1000 and shown[-1].isdigit() else shown
