@@ -1,0 +1,22 @@
+from collections.abc import Sequence
+
+import click
+
+from fumarole.cli import options
+from fumarole.cli.output import show, warn
+
+
+@click.command()
+@click.option("-c", "--config", metavar="FILE", help="Scheduler configuration to include. Default: the cluster's own.")
+@click.option("--kubeconfig", metavar="FILE", help="Default: KUBECONFIG, ~/.kube/config, the pod's service account.")
+@options.plugins
+@click.option("-o", "--output", type=click.Choice(["json", "yaml"]), default="json", help="Default: json.")
+def snapshot(config: str | None, kubeconfig: str | None, plugins: Sequence[str], output: str) -> None:
+    """Dump what scheduling needs of a cluster."""
+    from fumarole.live import commands
+
+    content = commands.snapshot(config, kubeconfig=kubeconfig, plugins=plugins)
+    from fumarole.live.dump import gaps
+
+    warn(gaps(content))
+    show(output, lambda: content, list)

@@ -1,0 +1,216 @@
+"""The Kubernetes API over HTTP, on plain JSON data."""
+
+import asyncio
+import json
+import os
+import random
+import time
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from typing import Any
+
+import aiohttp
+import attrs
+
+from fumarole.findings import Finding, InputError
+from fumarole.live.credentials import Credentials
+from fumarole.model.snapshot import Manifest
+
+MERGE_PATCH, STRATEGIC_PATCH = "application/merge-patch+json", "application/strategic-merge-patch+json"
+_PAGE_SIZE = 500
+_ATTEMPTS = 5
+_TOKEN_CHECK_SECONDS = 30
+_PATIENCE = aiohttp.ClientTimeout(total=65, connect=10)  # The API server gives up after 60 s, and says so.
+
+
+class ApiError(Exception):
+    """A request that failed. `status` is 0 if no answer came."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(f"{message} (HTTP {status})" if status else message)
+        self.status = status
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether the server turned it down for good. Any other write may have happened, or may work next time."""
+        return 400 <= self.status < 500 and self.status not in (401, 408, 429)
+
+
+@attrs.frozen
+class Resource:
+    """Where the objects of a kind are served."""
+
+    api_version: str
+    plural: str
+    has_status: bool = False
+
+    def path(self, key: str = "") -> str:
+        """`key` is `namespace/name`, or `name` without namespaces. An empty name stands for the collection."""
+        namespace, _, name = key.rpartition("/")
+        scope = f"/namespaces/{namespace}" if namespace else ""
+        return f"{_root(self.api_version)}{scope}/{self.plural}/{name}".removesuffix("/")
+
+
+class Client:
+    def __init__(self, session: aiohttp.ClientSession, kubeconfig: str | os.PathLike[str] | None) -> None:
+        self.on_answer: Callable[[str, int], None] = lambda method, status: None
+        self._session, self._kubeconfig = session, kubeconfig
+        self._credentials = Credentials(kubeconfig)
+        self._headers, self._checked = self._credentials.headers(), time.monotonic()
+        self._renewing = asyncio.Lock()
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        body: Manifest | None = None,
+        *,
+        query: Mapping[str, str] | None = None,
+        content_type: str = "application/json",
+        allowed: Callable[[], bool] = lambda: True,
+    ) -> Any:
+        """Raises ApiError. `allowed` is asked before every attempt."""
+        async with self._open(method, path, body, query, content_type, allowed, _PATIENCE) as response:
+            return json.loads(await response.read())
+
+    async def get(self, path: str) -> Any:
+        """None if there is no such thing."""
+        try:
+            return await self.request("GET", path)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return None
+
+    async def discover(self, kind: str) -> Resource | None:
+        """`kind` is `apiVersion/Kind`. None if the cluster does not serve it."""
+        api_version, _, name = kind.rpartition("/")
+        listing = await self.get(_root(api_version))
+        served = {entry["name"]: entry["kind"] for entry in listing["resources"]} if listing else {}
+        plural = next((plural for plural in served if served[plural] == name and "/" not in plural), None)
+        return Resource(api_version, plural, f"{plural}/status" in served) if plural else None
+
+    async def list(self, resource: Resource, keep: Callable[[Manifest], Manifest]) -> tuple[list[Manifest], str]:
+        """What `keep` makes of each object, and the version to watch from.
+
+        It names no resourceVersion, so the answer holds every write that was made before it.
+        """
+        items: list[Manifest] = []
+        query = {"limit": str(_PAGE_SIZE)}
+        while True:
+            try:
+                page = await self.request("GET", resource.path(), query=query)
+            except ApiError as error:
+                if error.status != 410 or "continue" not in query:
+                    raise
+                items, query = [], {}  # The pages took too long, and would again.
+                continue
+            items += map(keep, page["items"] or ())
+            if not page["metadata"].get("continue"):
+                return items, page["metadata"]["resourceVersion"]
+            query["continue"] = page["metadata"]["continue"]
+
+    async def watch(
+        self, resource: Resource, version: str, on_open: Callable[[], None], on_event: Callable[[str, Manifest], None]
+    ) -> None:
+        """Returns when the server ends the watch. A short one bounds how long a dead connection goes unnoticed."""
+        seconds = random.randint(60, 90)
+        query = {"watch": "1", "resourceVersion": version, "allowWatchBookmarks": "1", "timeoutSeconds": str(seconds)}
+        timeout = aiohttp.ClientTimeout(total=seconds + 15, connect=10)
+        async with self._open("GET", resource.path(), None, query, "application/json", lambda: True, timeout) as stream:
+            on_open()
+            rest = b""
+            async for chunk in stream.content.iter_any():
+                *lines, rest = (rest + chunk).split(b"\n")
+                for event in map(json.loads, lines):
+                    if event["type"] == "ERROR":
+                        raise ApiError(event["object"].get("code", 500), event["object"].get("message", ""))
+                    on_event(event["type"], event["object"])
+
+    @asynccontextmanager
+    async def _open(
+        self,
+        method: str,
+        path: str,
+        body: Manifest | None,
+        query: Mapping[str, str] | None,
+        content_type: str,
+        allowed: Callable[[], bool],
+        timeout: aiohttp.ClientTimeout,
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        try:
+            for attempt in range(1, _ATTEMPTS + 1):
+                if time.monotonic() > self._checked + _TOKEN_CHECK_SECONDS:
+                    await self._renew(self._headers, reload=False)
+                if not allowed():
+                    raise ApiError(0, "not sent, since this replica no longer leads")
+                credentials, headers = self._credentials, self._headers
+                async with self._session.request(
+                    method,
+                    credentials.server + path,
+                    params=query,
+                    data=None if body is None else json.dumps(body).encode(),
+                    headers={**headers, "Content-Type": content_type},
+                    ssl=credentials.tls,
+                    server_hostname=credentials.server_name,
+                    proxy=credentials.proxy,
+                    timeout=timeout,
+                    allow_redirects=False,
+                ) as response:
+                    self.on_answer(method, response.status)
+                    if response.status < 300:
+                        yield response
+                        return
+                    error = ApiError(response.status, _message(await response.read()) or response.reason or "")
+                    wait = response.headers.get("Retry-After", "1" if response.status == 429 else "")
+                if error.status == 401 and attempt == 1:
+                    await self._renew(headers, reload=True)
+                elif wait.isdecimal() and attempt < _ATTEMPTS:
+                    await asyncio.sleep(int(wait))
+                else:
+                    raise error
+        except (aiohttp.ClientError, OSError, json.JSONDecodeError) as error:
+            self.on_answer(method, 0)
+            # Other errors can quote a URL or a header, and so a password.
+            cause = error if isinstance(error, aiohttp.ClientConnectorError) else type(error).__name__
+            raise ApiError(0, f"no answer from the API server: {cause}") from None
+
+    async def _renew(self, used: dict[str, str], *, reload: bool) -> None:
+        """Of the requests that find the same credentials old, one renews them."""
+        async with self._renewing:
+            if self._headers is not used:
+                return
+            try:
+                if reload:
+                    self._credentials = await asyncio.to_thread(Credentials, self._kubeconfig)
+                self._headers = await asyncio.to_thread(self._credentials.headers)
+            except InputError as error:
+                raise ApiError(0, str(error)) from None
+            finally:
+                self._checked = time.monotonic()
+
+
+@asynccontextmanager
+async def connect(kubeconfig: str | os.PathLike[str] | None) -> AsyncIterator[Client]:
+    """Raises InputError if the cluster cannot be reached, or does not know us."""
+    headers = {"User-Agent": "fumarole", "Accept": "application/json"}
+    async with aiohttp.ClientSession(headers=headers, connector=aiohttp.TCPConnector(limit=0)) as session:
+        client = Client(session, kubeconfig)
+        try:
+            await client.request("GET", "/api")
+        except ApiError as error:
+            message, file = f"the cluster cannot be used: {error}", kubeconfig and os.fspath(kubeconfig)
+            raise InputError(Finding("no-cluster", message, file=file or None)) from None
+        yield client
+
+
+def _root(api_version: str) -> str:
+    return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
+
+
+def _message(body: bytes) -> str | None:
+    """That of a Status. A proxy in between may answer with anything."""
+    try:
+        return str(json.loads(body)["message"])
+    except (ValueError, KeyError, TypeError):
+        return None

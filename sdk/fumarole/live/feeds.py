@@ -1,0 +1,107 @@
+"""List and watch: the latest known state of every object, and which have changed."""
+
+import asyncio
+import time
+from collections.abc import Collection
+from functools import partial
+
+from fumarole.live.client import ApiError, Client, Resource
+from fumarole.live.journal import Journal
+from fumarole.live.kinds import key_of
+from fumarole.live.trimming import trimmed
+from fumarole.model.snapshot import Manifest
+
+Changes = dict[str, dict[str, Manifest | None]]
+"""By kind and key. None stands for an object that is gone."""
+
+_FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_PAUSE_IF_ABSENT = 0.1, 5.0, 30.0
+
+
+class Feed:
+    """One kind. A kind that the cluster does not serve has no objects until it does."""
+
+    def __init__(self, client: Client, kind: str, journal: Journal) -> None:
+        self.kind = kind
+        self.resource: Resource | None = None
+        self.objects: dict[str, Manifest] = {}
+        self.changed: dict[str, Manifest | None] = {}
+        self.is_current = False
+        """False while events may be passing us by."""
+        self._client, self._journal = client, journal
+        self._version: str | None = None
+
+    async def run(self) -> None:
+        pause = _FIRST_PAUSE
+        while True:
+            started, longest = time.monotonic(), _LONGEST_PAUSE
+            try:
+                if self._version is None:
+                    await self._list()
+                if self.resource and self._version:
+                    await self._client.watch(self.resource, self._version, self._opened, self._note)
+                    # The server ends a sound watch now and then. That is no reason to hold up scheduling.
+                    self.is_current = time.monotonic() - started > _LONGEST_PAUSE
+                else:
+                    self.is_current, longest = True, _LONGEST_PAUSE_IF_ABSENT
+            except ApiError as error:
+                self.is_current = False
+                if error.status not in (0, 429):
+                    self._version = None
+                say = self._journal.log.info if error.status == 410 else self._journal.log.warning
+                say("watch interrupted", kind=self.kind, error=str(error))
+            if time.monotonic() - started > _LONGEST_PAUSE and self._version:
+                pause = _FIRST_PAUSE
+            else:
+                await asyncio.sleep(min(pause, longest))
+                pause = min(2 * pause, longest)
+
+    async def _list(self) -> None:
+        items: list[Manifest] = []
+        self.resource = await self._client.discover(self.kind)
+        if self.resource:
+            self.is_current = False
+            items, self._version = await self._client.list(self.resource, partial(trimmed, self.kind))
+        before, self.objects = self.objects, {key_of(item): item for item in items}
+        self.changed |= dict.fromkeys(before.keys() - self.objects.keys())
+        self.changed |= {key: item for key, item in self.objects.items() if before.get(key) != item}
+
+    def _opened(self) -> None:
+        self.is_current = True
+
+    def _note(self, event: str, manifest: Manifest) -> None:
+        self._version = manifest["metadata"]["resourceVersion"]
+        if event == "DELETED":
+            self.objects.pop(key_of(manifest), None)
+            self.changed[key_of(manifest)] = None
+        elif event != "BOOKMARK":
+            key = key_of(manifest)
+            self.objects[key] = self.changed[key] = trimmed(self.kind, manifest)
+
+
+class Feeds:
+    def __init__(self, client: Client, tasks: asyncio.TaskGroup, journal: Journal) -> None:
+        self._client, self._tasks, self._journal = client, tasks, journal
+        self._feeds: dict[str, Feed] = {}
+        self._running: dict[str, asyncio.Task[None]] = {}
+
+    def __getitem__(self, kind: str) -> Feed:
+        return self._feeds[kind]
+
+    def follow(self, kinds: Collection[str]) -> None:
+        """These kinds and no others."""
+        for kind in self._feeds.keys() - kinds:
+            del self._feeds[kind]
+            self._running.pop(kind).cancel()
+        for kind in kinds - self._feeds.keys():
+            self._feeds[kind] = Feed(self._client, kind, self._journal)
+            self._running[kind] = self._tasks.create_task(self._feeds[kind].run())
+
+    def are_current(self, kinds: Collection[str]) -> bool:
+        return all(self._feeds[kind].is_current for kind in kinds)
+
+    def take(self) -> Changes:
+        """What has changed since the last call."""
+        changes = {kind: feed.changed for kind, feed in self._feeds.items() if feed.changed}
+        for kind in changes:
+            self._feeds[kind].changed = {}
+        return changes

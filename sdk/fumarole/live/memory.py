@@ -1,0 +1,85 @@
+"""Keeps the plugins' memory in a ConfigMap, so that it survives a restart or a change of leader."""
+
+import json
+import time
+from typing import Any
+
+from cattrs.preconf.json import make_converter
+
+from fumarole.errors import describe
+from fumarole.findings import Finding, InputError
+from fumarole.live.client import ApiError, Resource
+from fumarole.live.journal import Journal
+from fumarole.live.writer import Writer
+from fumarole.model.resources import Resources
+
+MEMORY_FORMAT = 1
+CONFIG_MAPS = Resource("v1", "configmaps")
+_ENTRY = "memory.json"
+_SECONDS_BETWEEN_SAVES = 60
+
+
+class MemoryStore:
+    def __init__(self, writer: Writer, key: str, journal: Journal) -> None:
+        self._writer, self._key, self._journal = writer, key, journal
+        self._plugins: dict[str, Any] = {}
+        """As JSON data. That of a plugin which leaves the configuration is kept for its return."""
+        self._saved: dict[str, Any] = {}
+        self._is_loaded, self._next_save = False, 0.0
+        self._converter = make_converter()
+        self._converter.register_unstructure_hook(Resources, dict)
+        self._converter.register_structure_hook(Resources, lambda amounts, _: Resources(amounts))
+
+    async def load(self) -> None:
+        """Only the first call reads. Raises ApiError, or InputError rather than overwrite what it cannot read."""
+        if self._is_loaded:
+            return
+        stored = await self._writer.client.get(CONFIG_MAPS.path(self._key))
+        text = stored and stored.get("data", {}).get(_ENTRY)
+        try:
+            content: Any = json.loads(text) if text else {"format": MEMORY_FORMAT, "plugins": {}}
+            if content["format"] > MEMORY_FORMAT:
+                message = f"the plugins' memory has format {content['format']}; the newest known is {MEMORY_FORMAT}"
+                raise self._unreadable("newer-format", message, "Upgrade Fumarole, or delete it to start afresh.")
+            self._plugins, self._saved = dict(content["plugins"]), dict(content["plugins"])
+            self._is_loaded = True
+        except (ValueError, KeyError, TypeError):
+            raise self._unreadable(
+                "bad-memory", "the plugins' memory is damaged", "Delete it to start afresh."
+            ) from None
+
+    def restore(self, memory: dict[str, Any]) -> None:
+        """Fill a new scheduler's memory."""
+        for name in memory.keys() & self._plugins.keys():
+            try:
+                memory[name] = self._converter.structure(self._plugins[name], type(memory[name]))
+            except Exception as error:
+                self._journal.log.warning("memory no longer fits; starting afresh", plugin=name, error=describe(error))
+
+    def note(self, memory: dict[str, Any]) -> None:
+        for name, value in memory.items():
+            try:
+                self._plugins[name] = json.loads(self._converter.dumps(value))
+            except Exception as error:
+                self._journal.warn_once("memory cannot be saved as JSON", plugin=name, error=describe(error))
+
+    async def save(self, *, now: bool) -> None:
+        """Only if it has changed. Memory that follows the clock always has, so without `now` it waits a while."""
+        if self._plugins == self._saved or not (now or time.monotonic() >= self._next_save):
+            return
+        self._next_save = time.monotonic() + _SECONDS_BETWEEN_SAVES
+        plugins, (namespace, name) = dict(self._plugins), self._key.split("/")
+        body = {"metadata": {"name": name}, "data": {_ENTRY: json.dumps({"format": MEMORY_FORMAT, "plugins": plugins})}}
+        try:
+            try:
+                await self._writer.send("PUT", CONFIG_MAPS.path(self._key), body)
+            except ApiError as error:
+                if error.status != 404:
+                    raise
+                await self._writer.send("POST", CONFIG_MAPS.path(f"{namespace}/"), body)
+            self._saved = plugins
+        except ApiError as error:
+            self._journal.log.warning("memory not saved", configmap=self._key, error=str(error))
+
+    def _unreadable(self, code: str, message: str, fix: str) -> InputError:
+        return InputError(Finding(code, message, fix, file=f"ConfigMap {self._key}"))

@@ -1,0 +1,155 @@
+"""Writes statuses and events in the background, so that they never hold up a bind."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import attrs
+
+from fumarole.live.client import MERGE_PATCH, STRATEGIC_PATCH, ApiError, Resource
+from fumarole.live.feeds import Feeds
+from fumarole.live.journal import Journal
+from fumarole.live.kinds import POD, timestamp
+from fumarole.live.statuses import Change, Event, Report
+from fumarole.live.writer import Writer
+from fumarole.model.snapshot import Manifest
+
+_EVENTS = Resource("v1", "events")
+_WORKERS = 8
+_MOST_EVENTS = 10_000
+_LONGEST_GAP = 60.0
+
+_Id = tuple[str, str]
+
+
+@attrs.define
+class _LastWrite:
+    gap: float
+    at: float = 0.0
+    version: str | None = None
+    """The version of the object that it was based on. Until a newer one arrives, another write could only conflict."""
+
+
+class Reporter:
+    """Each write names the version that it is based on, so it cannot undo a bind or anybody else's change.
+
+    A message that keeps changing is rewritten at doubling gaps.
+    """
+
+    def __init__(self, writer: Writer, feeds: Feeds, journal: Journal, name: str, first_gap: float) -> None:
+        self._writer, self._feeds, self._journal, self._name, self._first_gap = writer, feeds, journal, name, first_gap
+        self._wanted: dict[_Id, Report] = {}
+        self._written: dict[_Id, _LastWrite] = {}
+        self._due: deque[_Id] = deque()
+        self._events: deque[tuple[Manifest, Event, str]] = deque(maxlen=_MOST_EVENTS)
+        self._has_work, self._is_quiet = asyncio.Event(), asyncio.Event()
+        self._is_quiet.set()
+
+    def want(self, reports: Iterable[Report]) -> None:
+        """A report replaces the earlier one about its object, and stands until it has been written."""
+        self._wanted |= {(report.kind, report.key): report for report in reports}
+
+    def withdraw(self, kind: str, key: str) -> None:
+        self._wanted.pop((kind, key), None)
+
+    def record(self, subject: Manifest, event: Event) -> None:
+        """Events are a courtesy: they are not retried, and in a flood the oldest are dropped."""
+        metadata = subject["metadata"]
+        reference = {key: metadata[key] for key in ("namespace", "name", "uid")}
+        self._events.append(
+            ({"apiVersion": subject["apiVersion"], "kind": subject["kind"], **reference}, event, timestamp())
+        )
+        self._has_work.set()
+
+    def flush(self) -> None:
+        """Start on all that stands. Pods come last, since nothing waits for their conditions."""
+        forgotten = time.monotonic() - 2 * _LONGEST_GAP
+        self._written = {
+            id: last
+            for id, last in self._written.items()
+            if id[1] in self._feeds[id[0]].objects and (last.at > forgotten or self._writer.dry_run)
+        }
+        self._due = deque(sorted(self._wanted, key=lambda id: id[0] == POD))
+        self._has_work.set()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self._is_quiet.clear()
+        try:
+            yield
+        finally:
+            self._is_quiet.set()
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as workers:
+            for _ in range(_WORKERS):
+                workers.create_task(self._work())
+
+    async def _work(self) -> None:
+        while True:
+            await self._has_work.wait()
+            await self._is_quiet.wait()
+            if self._due:
+                if report := self._wanted.get(self._due.popleft()):
+                    await self._report(report)
+            elif self._events:
+                await self._create(*self._events.popleft())
+            else:
+                self._has_work.clear()
+
+    async def _report(self, report: Report) -> None:
+        id, manifest = (report.kind, report.key), self._feeds[report.kind].objects.get(report.key)
+        last = self._written.get(id) or _LastWrite(self._first_gap)
+        if manifest and last.version == manifest["metadata"]["resourceVersion"]:
+            return
+        change = self._change(report, manifest) if manifest else None
+        if manifest and change:
+            if not change.is_urgent and time.monotonic() < last.at + last.gap:
+                return
+            version = manifest["metadata"]["resourceVersion"]
+            last = self._written[id] = _LastWrite(min(2 * last.gap, _LONGEST_GAP), time.monotonic(), version)
+            try:
+                await self._patch(report, manifest, change)
+            except ApiError as error:
+                if error.status not in (404, 409):
+                    last.version = None
+                    self._journal.warn_once("status not written", kind=report.kind, error=str(error))
+                return
+        if self._wanted.get(id) is report:
+            del self._wanted[id]
+
+    def _change(self, report: Report, manifest: Manifest) -> Change | None:
+        try:
+            return report.change(manifest)
+        except (AttributeError, KeyError, TypeError):
+            self._journal.warn_once("status is malformed, and left as it is", kind=report.kind, object=report.key)
+            return None
+
+    async def _patch(self, report: Report, manifest: Manifest, change: Change) -> None:
+        resource = self._feeds[report.kind].resource
+        if resource is None:
+            return
+        path = resource.path(report.key) + ("/status" if resource.has_status else "")
+        body = {"metadata": {"resourceVersion": manifest["metadata"]["resourceVersion"]}, "status": change.status}
+        await self._writer.send("PATCH", path, body, STRATEGIC_PATCH if report.kind == POD else MERGE_PATCH)
+        if self._writer.dry_run:
+            self._journal.log.info("would set status", kind=manifest["kind"], object=report.key, status=change.status)
+        if change.event:
+            self.record(manifest, change.event)
+
+    async def _create(self, subject: Manifest, event: Event, when: str) -> None:
+        body = {
+            "metadata": {"name": f"{subject['name'][:200].rstrip('-.')}.{time.time_ns():x}"},
+            "involvedObject": subject,
+            **event._asdict(),
+            "source": {"component": self._name},
+            "firstTimestamp": when,
+            "lastTimestamp": when,
+            "count": 1,
+        }
+        try:
+            await self._writer.send("POST", _EVENTS.path(f"{subject['namespace']}/"), body)
+        except ApiError as error:
+            self._journal.warn_once("event not written", namespace=subject["namespace"], status=error.status)

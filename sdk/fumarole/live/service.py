@@ -1,0 +1,130 @@
+"""The scheduler as a process: standing by, leading, health checks, and stopping."""
+
+import asyncio
+import os
+import signal
+import threading
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from fumarole.findings import Finding, InputError
+from fumarole.live.client import Client, connect
+from fumarole.live.journal import Journal
+from fumarole.live.lease import Lease
+from fumarole.live.reloading import Configuration
+from fumarole.live.term import Settings, Term
+from fumarole.live.writer import Writer
+
+_STUCK_SECONDS = 300
+_GRACE_SECONDS = 20  # Kubernetes kills a pod 30 s after SIGTERM.
+
+
+class Service:
+    def __init__(self, configuration: Configuration, settings: Settings, journal: Journal, *, dry_run: bool) -> None:
+        self._configuration, self._settings, self._journal, self._dry_run = configuration, settings, journal, dry_run
+        self._stopping = asyncio.Event()
+        self._lease: Lease | None = None
+        self._term: Term | None = None
+
+    async def run(
+        self,
+        kubeconfig: str | os.PathLike[str] | None,
+        lease_seconds: int | None,
+        listen: tuple[str, int] | None,
+        stop: threading.Event,
+    ) -> None:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGTERM, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        async with AsyncExitStack() as stack:
+            client = await stack.enter_async_context(connect(kubeconfig))
+            client.on_answer = lambda method, status: self._journal.requests.labels(method, status).inc()
+            if listen:
+                await stack.enter_async_context(self._listening(*listen))
+            if lease_seconds:
+                self._lease = Lease(client, self._settings.key("leader"), lease_seconds, self._journal)
+                stack.push_async_callback(self._lease.release)
+            await self._until(stop, asyncio.create_task(self._serve(client)))
+        self._journal.log.info("stopped")
+
+    async def _until(self, stop: threading.Event, serving: asyncio.Task[None]) -> None:
+        while not stop.is_set() and not serving.done():
+            await asyncio.wait([serving], timeout=0.1)
+        self._stopping.set()
+        await asyncio.wait([serving], timeout=_GRACE_SECONDS if self._term else 0)
+        serving.cancel()
+        await asyncio.wait([serving])
+        if not serving.cancelled():
+            serving.result()
+
+    async def _serve(self, client: Client) -> None:
+        lease, log = self._lease, self._journal.log
+        while not self._stopping.is_set():
+            if lease:
+                log.info("standing by", lease=self._settings.key("leader"), identity=lease.identity)
+                await lease.acquire()
+            log.info("leading", scheduler_names=list(self._settings.scheduler_names))
+            self._journal.leader.set(1)
+            try:
+                await self._lead(Writer(client, lease.is_held if lease else lambda: True, self._dry_run))
+            except* _Deposed:
+                log.warning("lease lost")
+            except* InputError as errors:
+                raise errors.exceptions[0] from None
+            finally:
+                self._term = None
+                self._journal.leader.set(0)
+
+    async def _lead(self, writer: Writer) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            self._term = Term(writer, self._configuration, self._settings, self._journal, tasks, self._stopping)
+            keeping = tasks.create_task(self._keep_lease())
+            await self._term.run()
+            keeping.cancel()
+
+    async def _keep_lease(self) -> None:
+        if self._lease:
+            await self._lease.keep()
+            raise _Deposed
+
+    def _is_healthy(self) -> bool:
+        """A plugin that never returns would hold the lease for ever."""
+        since = self._term and self._term.deciding_since
+        return not since or time.monotonic() < since + _STUCK_SECONDS
+
+    def _is_ready(self) -> bool:
+        """A replica that stands by is ready, or a rolling update would wait for it for ever."""
+        return self._term.is_ready if self._term else bool(self._lease and self._lease.is_reachable)
+
+    @asynccontextmanager
+    async def _listening(self, host: str, port: int) -> AsyncIterator[None]:
+        checks: dict[str, Callable[[], bool]] = {"/healthz": self._is_healthy, "/readyz": self._is_ready}
+
+        async def check(request: web.Request) -> web.Response:
+            return web.Response(text="ok\n") if checks[request.path]() else web.Response(text="no\n", status=503)
+
+        async def metrics(request: web.Request) -> web.Response:
+            text = generate_latest(self._journal.registry)
+            return web.Response(body=text, headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+        application = web.Application()
+        application.add_routes([web.get("/metrics", metrics), *(web.get(path, check) for path in checks)])
+        runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
+        await runner.setup()
+        try:
+            try:
+                await web.TCPSite(runner, host, port).start()
+            except OSError as error:
+                message = f"cannot listen on {host}:{port}: {error.strerror}"
+                raise InputError(Finding("cannot-listen", message, "Give --listen another address.")) from None
+            yield
+        finally:
+            await runner.cleanup()
+
+
+class _Deposed(Exception):
+    pass

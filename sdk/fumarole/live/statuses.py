@@ -1,0 +1,168 @@
+"""What the status of our pods, PodGroups and queues should say after a cycle."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any, ClassVar, NamedTuple
+
+import attrs
+
+from fumarole.engine.cluster import Cluster
+from fumarole.engine.outcome import Condition, Outcome
+from fumarole.engine.reasons import Reasons
+from fumarole.live.kinds import POD, POD_GROUP, QUEUE, timestamp, uid_of
+from fumarole.live.mirror import Mirror
+from fumarole.model.pod_spec import PodSpec
+from fumarole.model.resources import NOTHING, Resources
+from fumarole.model.snapshot import Manifest, Phase, Pod, Status
+from fumarole.model.state import Job, Queue
+
+_UNSCHEDULABLE, _SCHEDULED = "Unschedulable", "Scheduled"
+
+
+class Event(NamedTuple):
+    type: str
+    reason: str
+    message: str
+
+
+class Change(NamedTuple):
+    status: Manifest
+    """A patch of the status."""
+    event: Event | None = None
+    is_urgent: bool = False
+
+
+@attrs.frozen
+class PodWaits:
+    kind: ClassVar[str] = POD
+    key: str
+    uid: str
+    message: str
+    reason: str = _UNSCHEDULABLE
+    nominated: str | None = None
+
+    def change(self, pod: Manifest) -> Change | None:
+        """None if there is nothing to write."""
+        old = _conditions(pod).get("PodScheduled", {})
+        is_nominated = pod["status"].get("nominatedNodeName") == self.nominated
+        is_told = (old.get("reason"), old.get("message")) == (self.reason, self.message)
+        if pod["spec"].get("nodeName") or uid_of(pod) != self.uid or (is_told and is_nominated):
+            return None
+        condition = {"type": "PodScheduled", "status": "False", "reason": self.reason, "message": self.message}
+        condition["lastTransitionTime"] = old.get("lastTransitionTime") or timestamp()
+        status = {"conditions": [condition], "nominatedNodeName": self.nominated}
+        return Change(status, Event("Warning", "FailedScheduling", self.message), not is_nominated)
+
+
+@attrs.frozen
+class GroupStands:
+    kind: ClassVar[str] = POD_GROUP
+    key: str
+    uid: str
+    phase: Phase
+    counts: Mapping[str, int]
+    conditions: Mapping[str, Condition]
+
+    def change(self, group: Manifest) -> Change | None:
+        status, old = group.get("status") or {}, _conditions(group)
+        outdated = _SCHEDULED if _UNSCHEDULABLE in self.conditions else _UNSCHEDULABLE
+        new = {type: condition for type, condition in old.items() if type != outdated}
+        event = None
+        for type, condition in self.conditions.items():
+            said = {"type": type, "status": "True", "reason": condition.reason, "message": condition.message}
+            if any(old.get(type, {}).get(key, "") != text for key, text in said.items()):
+                new[type] = said | {"lastTransitionTime": old.get(type, {}).get("lastTransitionTime") or timestamp()}
+                severity = "Warning" if type == _UNSCHEDULABLE else "Normal"
+                event = Event(severity, type, condition.message or condition.reason)
+        moves = status.get("phase") != self.phase
+        is_counted = all(status.get(name, 0) == count for name, count in self.counts.items())
+        if uid_of(group) != self.uid or (new == old and is_counted and not moves):
+            return None
+        return Change({"phase": self.phase, **self.counts, "conditions": list(new.values())}, event, moves)
+
+
+@attrs.frozen
+class QueueHolds:
+    kind: ClassVar[str] = QUEUE
+    key: str
+    allocated: Resources
+
+    def change(self, queue: Manifest) -> Change | None:
+        old = (queue.get("status") or {}).get("allocated") or {}
+        new = {"cpu": "0", "memory": "0", **self.allocated.quantities()}
+        # Volcano's controller writes the same amounts back in other spellings.
+        with suppress(ValueError):
+            if Resources(old) == Resources(new):
+                return None
+        return Change({"allocated": dict.fromkeys(old) | new}, is_urgent=True)
+
+
+Report = PodWaits | GroupStands | QueueHolds
+
+
+def reports_of(mirror: Mirror, outcome: Outcome) -> Iterator[Report]:
+    """For every group that may have changed, and then for every pod that waits."""
+    reasons = _Reasons(mirror, outcome)
+    for job in dict.fromkeys([*outcome.active, *outcome.conditions]):
+        if manifest := mirror.groups.manifests.get(job.key):
+            mirror.groups.propose(job.key, job.phase)
+            tally = Counter(task.status for task in job.tasks)
+            counts = {status.lower(): tally[status] for status in (Status.RUNNING, Status.SUCCEEDED, Status.FAILED)}
+            yield GroupStands(job.key, uid_of(manifest), job.phase, counts, reasons.conditions(job))
+    for key in mirror.unbound:
+        task = mirror.cluster.tasks.get(key)
+        if task is None and (fault := mirror.reading.faults.get((POD, key))):
+            yield PodWaits(key, uid_of(mirror.pods[key]), f"it cannot be read: {fault}", "SchedulerError")
+        elif task and task.status is Status.PENDING and not task.spec.gates:
+            yield PodWaits(key, task.uid, reasons.of_pod(key), nominated=task.nominated)
+
+
+def queue_reports(cluster: Cluster) -> Iterator[Report]:
+    """A queue's figure includes the queues below it."""
+    totals = dict.fromkeys(cluster.queues, NOTHING)
+    for queue in cluster.queues.values():
+        for name in _lineage(cluster, queue):
+            totals[name] += queue.allocated
+    return (QueueHolds(name, total) for name, total in totals.items())
+
+
+class _Reasons:
+    """The engine's reasons, and those that only a live cluster has."""
+
+    def __init__(self, mirror: Mirror, outcome: Outcome) -> None:
+        self._mirror, self._outcome, self._engine = mirror, outcome, Reasons(mirror.cluster, outcome)
+
+    def of_pod(self, key: str) -> str:
+        task = self._mirror.cluster.tasks[key]
+        if node := self._outcome.pipelined.get(task):
+            return f"it goes to {node.name} once the pods that are leaving have gone"
+        if fault := self._mirror.reading.faults.get((POD_GROUP, task.group or "")):
+            return f"its PodGroup cannot be read: {fault}"
+        return self._engine.of_task(task)
+
+    def conditions(self, job: Job) -> dict[str, Condition]:
+        """Those that plugins set, with the reason added. A job without pods has no other place to say why it waits."""
+        conditions = dict(self._outcome.conditions.get(job, {}))
+        said, pending = conditions.get(_UNSCHEDULABLE), job.pending_tasks
+        if said and pending:
+            why = self.of_pod(min(task.key for task in pending))
+            conditions[_UNSCHEDULABLE] = attrs.evolve(said, message=f"{said.message}: {why}")
+        elif not said and job.phase is Phase.PENDING and not job.tasks:
+            why = self._engine.of_planned(Pod("", job.namespace, PodSpec(NOTHING), job.key))
+            conditions[_UNSCHEDULABLE] = Condition(_UNSCHEDULABLE, "NotEnoughResources", why)
+        return conditions
+
+
+def _lineage(cluster: Cluster, queue: Queue | None) -> list[str]:
+    names: list[str] = []
+    while queue and queue.name not in names:
+        names.append(queue.name)
+        queue = cluster.queues.get(queue.parent or "")
+    return names
+
+
+def _conditions(manifest: Manifest) -> dict[str, Any]:
+    return {condition["type"]: condition for condition in (manifest.get("status") or {}).get("conditions") or ()}

@@ -1,0 +1,166 @@
+"""One term as the leader. It starts from a fresh list, so it knows all that the last leader did."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+import attrs
+
+from fumarole.engine.loading.policy import Policy
+from fumarole.engine.outcome import Outcome
+from fumarole.engine.scheduler import Scheduler
+from fumarole.errors import PluginError
+from fumarole.live import kinds
+from fumarole.live.client import ApiError
+from fumarole.live.dispatcher import Dispatcher
+from fumarole.live.feeds import Changes, Feeds
+from fumarole.live.gangs import Interrupted
+from fumarole.live.journal import Journal
+from fumarole.live.memory import MemoryStore
+from fumarole.live.mirror import Mirror
+from fumarole.live.reloading import Configuration
+from fumarole.live.reporter import Reporter
+from fumarole.live.statuses import PodWaits, Report, queue_reports, reports_of
+from fumarole.live.writer import Writer
+from fumarole.manifests.reader import built_in_queues
+
+_POLL_SECONDS = 0.02
+
+
+@attrs.frozen
+class Settings:
+    scheduler_names: Sequence[str]
+    period: float
+    namespace: str
+
+    def key(self, purpose: str) -> str:
+        """Of an object of the scheduler's own."""
+        return f"{self.namespace}/{min(self.scheduler_names)}-{purpose}"
+
+
+class Term:
+    """Cycles run in a thread, so that watches, the lease and health checks go on. Only one side touches the model at
+    a time: events gather in the feeds during a cycle, and the next cycle waits for the binds of this one."""
+
+    def __init__(
+        self,
+        writer: Writer,
+        configuration: Configuration,
+        settings: Settings,
+        journal: Journal,
+        tasks: asyncio.TaskGroup,
+        stopping: asyncio.Event,
+    ) -> None:
+        self.is_ready = False
+        self.deciding_since: float | None = None
+        self._writer, self._configuration, self._settings, self._journal = writer, configuration, settings, journal
+        self._tasks, self._stopping = tasks, stopping
+        self._replaces_volcano = "volcano" in settings.scheduler_names
+        self._feeds = Feeds(writer.client, tasks, journal)
+        self._mirror = Mirror(settings.scheduler_names, journal)
+        self._interrupted = Interrupted()
+        self._reporter = Reporter(writer, self._feeds, journal, min(settings.scheduler_names), settings.period)
+        self._dispatcher = Dispatcher(writer, self._mirror, self._reporter, self._interrupted, journal)
+        self._memory = MemoryStore(writer, settings.key("memory"), journal)
+        self._policy: Policy | None = None
+        self._scheduler: Scheduler | None = None
+        self._is_new = True
+        self._failure: str | None = None
+
+    async def run(self) -> None:
+        """Returns once `stopping` is set, and the gangs that were begun are bound."""
+        reporting = self._tasks.create_task(self._reporter.run())
+        while not self._stopping.is_set():
+            await self._follow_configuration()
+            self.is_ready = self._policy is not None and self._feeds.are_current(kinds.ALWAYS | self._policy.kinds)
+            if self.is_ready:
+                await self._cycle()
+            await self._pause(self._settings.period if self._policy else _POLL_SECONDS)
+        await self._memory.save(now=True)
+        reporting.cancel()
+        self._feeds.follow(())
+
+    async def _follow_configuration(self) -> None:
+        """A new one takes over once the kinds that its plugins read have been listed."""
+        if self._policy:
+            await asyncio.to_thread(self._configuration.poll)
+        policy, feeds = self._configuration.policy, self._feeds
+        feeds.follow(kinds.ALWAYS | policy.kinds | (self._policy.kinds if self._policy else set()))
+        if policy is not self._policy and feeds.are_current(kinds.ALWAYS | policy.kinds):
+            try:
+                await self._adopt(policy)
+            except ApiError as error:
+                self._journal.log.warning("memory not loaded", error=str(error))
+                await self._pause(self._settings.period)
+        self._journal.config_is_stale.set(self._configuration.is_rejected or policy is not self._policy)
+
+    async def _adopt(self, policy: Policy) -> None:
+        scheduler = Scheduler(self._interrupted.put_first(policy), refuses_claims=True)
+        if scheduler.memory:
+            await self._memory.load()
+            self._memory.restore(scheduler.memory)
+        if self._replaces_volcano and self._policy is None:
+            await self._create_built_in_queues()
+        self._mirror.serve_plugins({kind: self._feeds[kind].objects for kind in policy.kinds})
+        self._policy, self._scheduler = policy, scheduler
+        actions, plugins = ([entry.settings.name for entry in part] for part in (policy.actions, policy.plugins))
+        self._journal.log.info("configuration in force", actions=actions, plugins=plugins)
+
+    async def _create_built_in_queues(self) -> None:
+        """Volcano's scheduler does, and its webhooks refuse jobs without them."""
+        feed = self._feeds[kinds.QUEUE]
+        for queue in built_in_queues():
+            if feed.resource and queue.name not in feed.objects:
+                body = {"apiVersion": feed.resource.api_version, "kind": "Queue", "metadata": {"name": queue.name}}
+                spec = {"weight": queue.weight, "reclaimable": queue.reclaimable}
+                try:
+                    await self._writer.send("POST", feed.resource.path(), {**body, "spec": spec})
+                except ApiError as error:
+                    self._journal.log.warning("queue not created", queue=queue.name, error=str(error))
+
+    async def _cycle(self) -> None:
+        self.deciding_since = time.monotonic()
+        outcome, reports = await asyncio.to_thread(self._decide, self._feeds.take())
+        self.deciding_since = None
+        self._reporter.want(reports)
+        with self._reporter.paused():
+            await self._memory.save(now=bool(outcome.binds or outcome.evictions))
+            await self._dispatcher.carry_out(outcome, self._catch_up)
+            self._reporter.flush()
+
+    def _decide(self, changes: Changes) -> tuple[Outcome, list[Report]]:
+        assert self._scheduler
+        cluster, journal = self._mirror.cluster, self._journal
+        self._mirror.apply(changes)
+        if self._is_new:
+            self._is_new = False
+            self._interrupted.find(cluster)
+        self._interrupted.review(cluster)
+        try:
+            with journal.cycle_seconds.time():
+                outcome = self._scheduler.run_cycle(cluster, time.time())
+        except PluginError as error:
+            if str(error) != self._failure:
+                journal.log.error("cycle dropped", plugin=error.plugin, error=str(error), frames=error.frames())
+            self._failure = str(error)
+            journal.cycles.labels("dropped").inc()
+            return Outcome(), []
+        self._failure = None
+        self._memory.note(self._scheduler.memory)
+        for warning in outcome.warnings:
+            journal.warn_once(warning)
+        reports = list(reports_of(self._mirror, outcome))
+        journal.pending.set(sum(isinstance(report, PodWaits) for report in reports))
+        journal.cycles.labels("completed").inc()
+        return outcome, [*reports, *queue_reports(cluster)] if self._replaces_volcano else reports
+
+    def _catch_up(self) -> bool:
+        if changes := self._feeds.take():
+            self._mirror.apply(changes)
+        return self._feeds.are_current([kinds.NODE, kinds.POD]) and self._writer.leads() and not self._stopping.is_set()
+
+    async def _pause(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._stopping.wait()

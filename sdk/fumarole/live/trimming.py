@@ -1,0 +1,106 @@
+"""What is kept of an object: in memory, what scheduling can read; in a dump, that without the places of secrets."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+from fumarole.live.kinds import NODE, POD, VOLCANO_JOB
+from fumarole.manifests.field_names import POD_SPEC_FOR_SCHEDULING
+from fumarole.model.snapshot import Manifest
+
+_POD_SPEC = POD_SPEC_FOR_SCHEDULING | {"nodeName", "priority", "schedulerName"}
+_CONTAINER = ("name", "image", "resources", "ports", "restartPolicy")
+_CONDITION = ("type", "status", "reason", "lastTransitionTime")
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_PROCESS_KEYS = ("env", "envFrom", "command", "args")
+_SCHEDULING_KEY = re.compile(r"([^/]*\.)?(volcano\.sh|fumarole\.io)/")
+_SECRET_KEY = re.compile(r"secret|token|passw|credential|api.?key|auth", re.IGNORECASE)
+
+
+def trimmed(kind: str, manifest: Manifest) -> Manifest:
+    """It has its kind and apiVersion, which the items of a list lack."""
+    metadata = _without(manifest["metadata"], ["managedFields"])
+    if _LAST_APPLIED in metadata.get("annotations", ()):
+        metadata["annotations"] = _without(metadata["annotations"], [_LAST_APPLIED])
+    api_version, _, name = kind.rpartition("/")
+    kept = {"apiVersion": api_version, "kind": name, **manifest, "metadata": metadata}
+    if kind == POD:
+        kept["spec"], kept["status"] = _pod_spec(manifest["spec"]), _pod_status(manifest.get("status", {}))
+    elif kind == NODE:
+        kept["spec"] = _only(manifest.get("spec", {}), ("taints", "unschedulable"))
+        kept["status"] = _only(manifest.get("status", {}), ("allocatable", "capacity", "images"))
+    return kept
+
+
+def for_dump(kind: str, manifest: Manifest) -> Manifest:
+    kept: dict[str, Any] = _scrubbed(trimmed(kind, manifest))
+    if kind in ("v1/Secret", "v1/ConfigMap"):
+        return _only(kept, ("apiVersion", "kind", "metadata"))
+    spec = kept.get("spec")
+    if kind == VOLCANO_JOB and isinstance(spec, dict) and isinstance(spec.get("plugins"), dict):
+        spec["plugins"] = {name: [] for name in spec["plugins"]}  # The ssh plugin takes a private key.
+    return kept
+
+
+def _scrubbed(value: Any) -> Any:
+    """A custom kind can hold a pod template anywhere."""
+    if isinstance(value, list):
+        return [_scrubbed(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if isinstance(value.get("containers"), list):
+        return _pod_spec(value)
+    kept = {}
+    for key, child in value.items():
+        if key == "annotations" and isinstance(child, dict):
+            kept[key] = {name: text for name, text in child.items() if _is_harmless(name, str(text))}
+        elif key in ("labels", "selector"):
+            kept[key] = child  # `env` is a common label.
+        elif key not in _PROCESS_KEYS:
+            kept[key] = _scrubbed(child)
+    return kept
+
+
+def _is_harmless(annotation: str, text: str) -> bool:
+    """Deployment tools and sidecar injectors keep whole manifests and scripts in annotations."""
+    if _SCHEDULING_KEY.match(annotation):
+        return True
+    return not (_SECRET_KEY.search(annotation) or "{" in text or "\n" in text or "://" in text)
+
+
+def _pod_spec(spec: Manifest) -> dict[str, Any]:
+    kept = _only(spec, _POD_SPEC)
+    for key in ("containers", "initContainers"):
+        if containers := _maps(spec.get(key)):
+            kept[key] = [_only(container, _CONTAINER) for container in containers]
+    claims: list[Manifest] = [
+        _only(volume, ("name", "persistentVolumeClaim")) | ({"ephemeral": {}} if "ephemeral" in volume else {})
+        for volume in _maps(spec.get("volumes"))
+        if "persistentVolumeClaim" in volume or "ephemeral" in volume
+    ]
+    return kept | {"volumes": claims} if claims else kept
+
+
+def _pod_status(status: Manifest) -> dict[str, Any]:
+    kept = _only(status, ("phase", "nominatedNodeName", "startTime"))
+    kept["conditions"] = [
+        condition if condition["type"] == "PodScheduled" else _only(condition, _CONDITION)
+        for condition in status.get("conditions", ())
+        if condition["type"] in ("PodScheduled", "PodResizePending", "Ready")
+    ]
+    for key in ("containerStatuses", "initContainerStatuses"):
+        if key in status:
+            kept[key] = [_only(entry, ("name", "resources", "allocatedResources")) for entry in status[key]]
+    return kept
+
+
+def _maps(value: Any) -> list[Manifest]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def _only(entries: Manifest, keys: Collection[str]) -> dict[str, Any]:
+    return {key: value for key, value in entries.items() if key in keys}
+
+
+def _without(entries: Manifest, keys: Collection[str]) -> dict[str, Any]:
+    return {key: value for key, value in entries.items() if key not in keys}

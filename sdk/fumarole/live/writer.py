@@ -1,0 +1,20 @@
+"""The one way by which scheduling changes the cluster."""
+
+from collections.abc import Callable
+
+import attrs
+
+from fumarole.live.client import Client
+from fumarole.model.snapshot import Manifest
+
+
+@attrs.frozen
+class Writer:
+    client: Client
+    leads: Callable[[], bool]
+    dry_run: bool
+
+    async def send(self, method: str, path: str, body: Manifest, content_type: str = "application/json") -> None:
+        """Raises ApiError, also once this replica no longer leads."""
+        if not self.dry_run:
+            await self.client.request(method, path, body, content_type=content_type, allowed=self.leads)
