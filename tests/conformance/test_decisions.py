@@ -1,21 +1,10 @@
 import pytest
 
-from fumarole.engine.observers import Observer
 from fumarole.offline.run import play
 from tests.conformance.recorded import cases, scenario_of
+from tests.scores import FirstTurn
 
 CASES = cases("core")
-
-
-class FirstTurn(Observer):
-    watches_nodes = True
-
-    def __init__(self, pod):
-        self.pod, self.verdicts = pod, None
-
-    def node_chosen(self, survey, node):
-        if survey.task.key == self.pod and self.verdicts is None:
-            self.verdicts = survey.verdicts()
 
 
 @pytest.mark.parametrize("name", CASES)

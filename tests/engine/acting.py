@@ -1,0 +1,32 @@
+"""Runs a function as the only action of one cycle."""
+
+from fumarole import hookimpl
+
+
+def run_as_action(cluster, execute, *plugins, tiers=(("gang", "predicates"),)):
+    action = type("Probe", (), {"execute": staticmethod(execute)})
+    return cluster.schedule(*plugins, tiers=tiers, actions=[action], cycles=1)
+
+
+def recorder(events):
+    class Recorder:
+        @hookimpl
+        def on_allocate(self, task, node):
+            events.append(f"+{task.name}@{node.name}")
+
+        @hookimpl
+        def on_deallocate(self, task, node):
+            events.append(f"-{task.name}@{node.name}")
+
+    return Recorder
+
+
+def state_of(session):
+    """Everything that a statement can change."""
+    return (
+        {node.name: (node.ledger, frozenset(node.tasks)) for node in session.nodes},
+        [session.nodes.future_idle["cpu"].tolist(), session.nodes.requested["pods"].tolist()],
+        {queue.name: queue.allocated for queue in session.queues},
+        {job.key: (job.allocated, repr(job.counts), repr(job.role_counts)) for job in session.jobs},
+        {task.key: (task.status, task.node, task.node_name) for job in session.jobs for task in job.tasks},
+    )

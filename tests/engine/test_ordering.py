@@ -1,0 +1,114 @@
+import random
+from functools import cmp_to_key
+
+import pytest
+
+from fumarole import cached, hookimpl
+from fumarole.engine.heaps import Heap, SettledHeap
+
+
+def by_labels(*keys):
+    return [
+        type(f"By{key.title()}", (), {"job_order_fn": hookimpl(lambda self, job, /: job.labels.get(self.key)), "key": key})
+        for key in keys
+    ]
+
+
+@pytest.mark.parametrize("kind", [Heap, SettledHeap])
+def test_a_heap_yields_the_smallest_first_and_meets_what_is_pushed(kind):
+    numbers = random.Random(1).sample(range(100), 50)
+    heap, popped = kind(numbers, lambda number: (number,)), []
+    for number in heap:
+        popped.append(number)
+        if len(popped) == 10:
+            heap.push(1000)
+    assert popped == [*sorted(numbers), 1000]
+
+
+def test_volcanos_heap_pops_its_root_unchecked_and_compares_the_rest_afresh():
+    keys = {"a": 1, "b": 2, "c": 3, "d": 4}
+    heap = Heap("abcd", keys.get)
+    keys |= {"a": 9, "c": 0}
+    assert list(heap) == ["a", "c", "b", "d"]
+
+
+def test_the_first_plugin_whose_keys_differ_decides_and_none_sorts_last(cluster):
+    cluster.node("n")
+    cluster.job("unlabelled", cpu=1)
+    cluster.job("second", cpu=1, labels={"x": "1", "y": "b"})
+    cluster.job("third", cpu=1, labels={"x": "2", "y": "a"})
+    cluster.job("first", cpu=1, labels={"x": "1", "y": "a"})
+    assert cluster.schedule(tiers=[by_labels("x", "y")]).started == ["first", "second", "third", "unlabelled"]
+
+
+def test_each_plugins_key_is_compared_whole(cluster):
+    class Path:
+        @hookimpl
+        def job_order_fn(self, job):
+            return tuple(map(int, job.labels["path"]))
+
+    class Large:
+        @hookimpl
+        def job_order_fn(self):
+            return 9
+
+    cluster.node("n")
+    cluster.job("longer", cpu=1, labels={"path": "12"})
+    cluster.job("prefix", cpu=1, labels={"path": "1"})
+    assert cluster.schedule(tiers=[[Path, Large]]).started == ["prefix", "longer"]
+
+
+def test_a_comparison_function_can_stand_in_for_a_key(cluster):
+    class Backwards:
+        @hookimpl
+        def job_order_fn(self, job):
+            return cmp_to_key(lambda a, b: (a.name < b.name) - (a.name > b.name))(job)
+
+    cluster.node("n")
+    for name in "acb":
+        cluster.job(name, cpu=1)
+    assert cluster.schedule(Backwards).started == ["c", "b", "a"]
+
+
+@pytest.mark.parametrize(("declare", "order"), [(lambda hook: hook, "abdc"), (cached(reads="own"), "abcd")])
+def test_an_undeclared_key_is_asked_again_while_its_job_is_in_the_heap(cluster, declare, order):
+    class LastBecomesUrgent:
+        started = False
+
+        @hookimpl
+        @declare
+        def job_order_fn(self, job):
+            return not (self.started and job.name == "d")
+
+        @hookimpl
+        def on_allocate(self):
+            self.started = True
+
+    cluster.node("n")
+    for name in "abcd":
+        cluster.job(name, cpu=1)
+    assert cluster.schedule(tiers=[[LastBecomesUrgent]]).started == list(order)
+
+
+def test_victims_go_by_job_then_from_the_highest_index(cluster):
+    cluster.node("n", cpu=4)
+    cluster.job("mid", pods=2, cpu=1, priority=5, on="n")
+    cluster.job("low", pods=2, cpu=1, priority=1, on="n")
+    cluster.job("urgent", cpu=3, priority=9)
+    assert cluster.schedule(tiers=[["priority"]], actions="allocate, preempt").evicted == ["low-1", "low-0", "mid-1"]
+
+
+@pytest.mark.parametrize(("first_to_lose", "victim"), [(None, "late-0"), ("early", "early-0")])
+def test_the_queue_served_last_loses_first_unless_a_plugin_says_otherwise(cluster, first_to_lose, victim):
+    class Lends:
+        @hookimpl
+        def victim_queue_order_fn(self, queue):
+            return queue.name != first_to_lose
+
+    cluster.node("n", cpu=2)
+    for name in ("early", "late"):
+        cluster.queue(name)
+        cluster.job(name, cpu=1, queue=name, on="n")
+    cluster.job("claimant", cpu=1)
+    outcome = cluster.schedule(tiers=[["priority", "conformance", Lends]], actions="allocate, reclaim")
+    assert outcome.evicted == [victim]
