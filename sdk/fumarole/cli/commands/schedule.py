@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 @options.scenario_options
 @options.cycles
 @options.output
+@click.option("--report", metavar="FILE.html", help="Also write a page that is complete in itself.")
 @click.option("--all", "everything", is_flag=True, help="Show every row of every table.")
 @click.option("--fail-on-pending", is_flag=True, help="Exit with status 1 if any pod waits.")
 def schedule(
@@ -29,6 +30,7 @@ def schedule(
     filenames: Sequence[str],
     cycles: int | None,
     output: str,
+    report: str | None,
     everything: bool,
     fail_on_pending: bool,
     **inputs: Unpack[Options],
@@ -47,5 +49,9 @@ def schedule(
 
     warn(result.warnings)
     show(output, result.to_dict, tables)
+    if report is not None:
+        from fumarole.report.html.reports import write_report
+
+        write_report(result, report, caption=config or "")
     if fail_on_pending and (result.pending or result.pipelined):
         raise SystemExit(1)
