@@ -27,10 +27,28 @@ from fumarole.offline.result import Result
 from fumarole.offline.run import schedule
 
 if TYPE_CHECKING:
+    from fumarole.comparison.result import Comparison
+    from fumarole.comparison.run import compare
     from fumarole.lint.run import check
+    from fumarole.live.commands import run, snapshot
+    from fumarole.report.html.reports import write_report
+    from fumarole.simulation.api import simulate, sweep
+    from fumarole.simulation.ranking import Sweep
+    from fumarole.simulation.result import Simulation
 else:
     # These are imported on first use, so that a command pays only for itself.
-    _LAZY = {"check": "fumarole.lint.run"}
+    _LAZY = {
+        "check": "fumarole.lint.run",
+        "compare": "fumarole.comparison.run",
+        "Comparison": "fumarole.comparison.result",
+        "run": "fumarole.live.commands",
+        "simulate": "fumarole.simulation.api",
+        "Simulation": "fumarole.simulation.result",
+        "snapshot": "fumarole.live.commands",
+        "sweep": "fumarole.simulation.api",
+        "Sweep": "fumarole.simulation.ranking",
+        "write_report": "fumarole.report.html.reports",
+    }
 
     def __getattr__(name):
         if name not in _LAZY:
@@ -42,7 +60,16 @@ __all__ = [  # noqa: RUF022
     # Running
     "schedule",
     "check",
+    "compare",
+    "simulate",
+    "sweep",
+    "snapshot",
+    "run",
+    "write_report",
     "Result",
+    "Comparison",
+    "Simulation",
+    "Sweep",
     "Finding",
     "InputError",
     "PluginError",

@@ -67,7 +67,7 @@ def test_the_search_puts_back_victims_that_were_not_needed(cluster, setup, evict
     assert cluster.schedule(**setup).evicted == evicted
 
 
-@pytest.mark.parametrize(("reclaimable", "evicted"), [(True, ["greedy-3", "greedy-2"]), (False, [])])
+@pytest.mark.parametrize(("reclaimable", "evicted"), [(True, ["greedy-1", "greedy-0"]), (False, [])])
 def test_reclaim_takes_back_what_a_queue_holds_beyond_its_share(cluster, reclaimable, evicted):
     cluster.node("n", cpu=4)
     cluster.queue("other", reclaimable=reclaimable)

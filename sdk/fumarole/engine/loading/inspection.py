@@ -127,6 +127,15 @@ class _Manager(pluggy.PluginManager):
         return {**options, "specname": f"cached_{hook}"} if hook in NODE_HOOKS else options
 
 
+class _StandIn:
+    """What pluggy registers, since the plugin itself is built anew for each cycle."""
+
+    def __init__(self, cls: type) -> None:
+        for method, function in _members(cls):
+            if hasattr(function, "fumarole_impl"):
+                setattr(self, method, inspect.getattr_static(cls, method).__get__(self, cls))
+
+
 class _CachedSpecs:
     """Under `@cached`, a node hook takes a shape in place of the task."""
 
@@ -168,7 +177,7 @@ def _implementations(name: str, cls: type) -> Iterator[Implementation]:
         picks = None if tuple(taken) == offered else tuple(map(offered.index, taken))
         yield Implementation(hook, method, picks, declared, getattr(function, "fumarole_condition", None))
     try:
-        manager.register(cls, name)
+        manager.register(_StandIn(cls), name)
     except pluggy.PluginValidationError as error:
         raise PluginError(name, None, str(error)) from None
 
