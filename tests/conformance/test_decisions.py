@@ -4,7 +4,7 @@ from fumarole.offline.run import play
 from tests.conformance.recorded import cases, scenario_of
 from tests.scores import FirstTurn
 
-CASES = cases("core")
+CASES = cases()
 
 
 @pytest.mark.parametrize("name", CASES)
