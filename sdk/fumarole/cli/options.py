@@ -50,6 +50,7 @@ policy_options = together(
     click.option("--strict", is_flag=True, help="Treat warnings about the input as errors."),
 )
 scenario_options = together(
+    click.option("--kubeconfig", metavar="FILE", help="Read this cluster, and change nothing in it. -f adds to it."),
     click.option(
         "--nodes", multiple=True, metavar="SPEC", help="Add made-up nodes: 3:cpu=8,memory=32Gi,nvidia.com/gpu=4."
     ),

@@ -43,7 +43,7 @@ def load_scenarios(manifests: Sources, configs: Configs, **options: Unpack[Optio
     if isinstance(configs, str) or len(configs) < 2:
         raise ValueError("compare needs a list of two or more configurations")
     with collector_paused():
-        documents = read_sources(manifests)
+        documents = read_sources(manifests, **options)
         policies = {name: load_policy(config, documents, **options) for name, config in _named(configs).items()}
         kinds = {kind for policy in policies.values() for kind in policy.kinds}
         snapshot, findings = load_snapshot(documents, kinds, **options)

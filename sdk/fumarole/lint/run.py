@@ -27,7 +27,7 @@ def check(
     It takes what `schedule` takes. An error in the configuration is a finding too: InputError is raised only for input
     that cannot be read, and PluginError if a plugin fails.
     """
-    return examine(read_sources(manifests), config, ignore=ignore, **options)
+    return examine(read_sources(manifests, **options), config, ignore=ignore, **options)
 
 
 def examine(

@@ -97,6 +97,9 @@ class Objects:
         if header.integer("format", SNAPSHOT_FORMAT, least=1) > SNAPSHOT_FORMAT:
             message = f"this snapshot has format {header.integer('format')}; the newest known is {SNAPSHOT_FORMAT}"
             raise header.error(message, "format", fix="Upgrade Fumarole to read it.", code="newer-format")
+        for kind in header.texts("omitted"):
+            message = f"whoever took this snapshot was not allowed to list {kind}, so there are none"
+            self._warnings.add("omitted-kind", header, message, "omitted", topic=kind)
         if (time := header.time("time")) is not None:
             self.time = time if self.time is None else max(self.time, time)
 

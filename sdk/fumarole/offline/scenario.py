@@ -25,6 +25,7 @@ SCHEDULER_NAMES = ("volcano", "fumarole")
 class Options(TypedDict, total=False):
     """Each is the command-line option of the same name."""
 
+    kubeconfig: str | os.PathLike[str] | None
     nodes: str | Sequence[str]
     now: datetime | float | None
     default_min_available: int | None
@@ -47,7 +48,7 @@ def load_scenario(sources: Sources, config: Source | None, **options: Unpack[Opt
     """Raises InputError for any error, and under `strict` for any warning."""
     started = time.perf_counter()
     with collector_paused():
-        documents = read_sources(sources)
+        documents = read_sources(sources, **options)
         policy = load_policy(config, documents, **options)
         policy.refuse_errors()
         snapshot, findings = load_snapshot(documents, policy.kinds, **options)
@@ -57,9 +58,15 @@ def load_scenario(sources: Sources, config: Source | None, **options: Unpack[Opt
     return scenario
 
 
-def read_sources(sources: Sources) -> list[Located]:
+def read_sources(sources: Sources, **options: Unpack[Options]) -> list[Located]:
+    """The cluster of `kubeconfig` comes first, so that the sources are as if applied to it."""
     several = [sources] if isinstance(sources, str | os.PathLike | Mapping) else sources
-    return [document for source in several for document in read_source(source, "<manifests>")]
+    documents = [document for source in several for document in read_source(source, "<manifests>")]
+    if (kubeconfig := options.get("kubeconfig")) is None:
+        return documents
+    from fumarole.live.commands import cluster_documents
+
+    return cluster_documents(kubeconfig, options.get("plugins", ())) + documents
 
 
 def load_policy(config: Source | None, documents: Sequence[Located], **options: Unpack[Options]) -> Policy:
@@ -67,7 +74,11 @@ def load_policy(config: Source | None, documents: Sequence[Located], **options: 
         raise TypeError(f"unknown option {min(unknown)!r}; there are {', '.join(Options.__annotations__)}")
     catalog = Catalog(options.get("plugins", ()))
     skip = options.get("skip_unknown_plugins", False)
-    return resolve(load_config(config, documents), catalog, skip_unknown_plugins=skip)
+    loaded = load_config(config, documents)
+    if config is None and options.get("kubeconfig") and loaded.source.file == "preset:default":
+        message = "no scheduler configuration could be read from the cluster, so Volcano's built-in one is assumed"
+        loaded = attrs.evolve(loaded, findings=(Finding("no-config", message, "Give the real one with -c."),))
+    return resolve(loaded, catalog, skip_unknown_plugins=skip)
 
 
 def load_snapshot(

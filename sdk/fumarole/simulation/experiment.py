@@ -77,7 +77,7 @@ def load_experiment(
     sources = [manifests] if isinstance(manifests, str | os.PathLike | Mapping) else list(manifests)
     node_lists = [source for source in sources if _is_csv(source)]
     with collector_paused():
-        documents = read_sources([source for source in sources if not _is_csv(source)])
+        documents = read_sources([source for source in sources if not _is_csv(source)], **shared)
         policies = {name: load_policy(config, documents, **shared) for name, config in _named(configs)}
         for policy in policies.values():
             policy.refuse_errors()

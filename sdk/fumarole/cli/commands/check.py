@@ -44,9 +44,10 @@ def check(
     """
     from fumarole.lint.run import examine
 
-    if not (files or configs or filenames):
+    has_cluster = filenames or inputs.get("kubeconfig")
+    if not (files or configs or has_cluster):
         raise click.UsageError("There is nothing to check. Give a configuration with -c, or manifests with -f.")
-    documents = read_sources(filenames)
+    documents = read_sources(filenames, **inputs)
     found: list[Finding] = []
     unreadable: list[Finding] = []
     checked = 0
@@ -59,7 +60,7 @@ def check(
                 warn([f"{config} holds no scheduler configuration, and is passed over"])
             else:
                 unreadable += error.findings
-    if filenames and not (checked or unreadable):
+    if has_cluster and not (checked or unreadable):
         found = examine(documents, None, ignore=ignore, **inputs)
     findings = list(dict.fromkeys(found))
 

@@ -43,7 +43,7 @@ def compare(
 
     if len(configs) < 2:
         raise click.UsageError("Give two or more configurations, as in -c preset:helm -c tiers.yaml.")
-    if not filenames:
+    if not filenames and not inputs.get("kubeconfig"):
         raise click.UsageError("There is nothing to schedule. Give manifests with -f.")
     with spinner() as progress:
         comparison = play_all(load_scenarios(filenames, configs, **inputs), cycles=cycles, observers=[progress])

@@ -40,7 +40,7 @@ def explain(
     """Say why a pod, job or queue fared as it did, and what would make it run."""
     from fumarole.explanation.explain import explain
 
-    if not filenames:
+    if not filenames and not inputs.get("kubeconfig"):
         raise click.UsageError("There is nothing to explain. Give manifests with -f.")
     explanation = explain(name, filenames, config, cycles=cycles, replays=replays, **inputs)
 

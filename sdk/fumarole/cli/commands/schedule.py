@@ -36,7 +36,7 @@ def schedule(
     **inputs: Unpack[Options],
 ) -> None:
     """Decide where pending pods go."""
-    if not filenames and not inputs.get("nodes"):
+    if not (filenames or inputs.get("nodes") or inputs.get("kubeconfig")):
         raise click.UsageError("There is nothing to schedule. Give manifests with -f.")
     with spinner() as progress, collector_paused():
         result = play(load_scenario(filenames, config, **inputs), cycles=cycles, observers=[progress]).result()
