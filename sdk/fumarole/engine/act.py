@@ -126,11 +126,11 @@ class Act:
         for hook in self._hooks["job_domains_fn"]:
             answer = hook.ask(job, self._cycle.notes.evicts)
             if isinstance(answer, str):
-                self._refusals[job] = hook.refusal(answer, job)
+                self._note(job, hook.refusal(answer, job))
                 return ()
             if (domains := hook.as_list(answer, job)) is not None:
                 if not domains:
-                    self._refusals[job] = Refusal(hook.plugin, hook.name, "it offers no set of nodes for the job")
+                    self._note(job, Refusal(hook.plugin, hook.name, "it offers no set of nodes for the job"))
                 return self._domains(hook, job, domains, allowed)
         return _ANYWHERE if allowed.all() else [Nodes(table, allowed.nonzero()[0])]
 
@@ -144,7 +144,7 @@ class Act:
         cycle, fit = self._cycle, not task.spec.best_effort
         mask = None if within is None else self._mask(within)
         node = cycle.placer.best(task, mask, fit=fit)
-        if node is None or cycle.node_watchers:
+        if (node is None or cycle.node_watchers) and not self._supposing():
             survey = Survey(cycle.placer, task, mask, fit)
             for observer in cycle.node_watchers:
                 observer.node_chosen(survey, node)
@@ -178,10 +178,18 @@ class Act:
 
     def _passes(self, subject: Task | Job | Queue, refusal: Refusal | None, *, clear: bool = True) -> bool:
         if refusal:
-            self._refusals[subject] = refusal
-        elif clear and subject in self._refusals:
+            self._note(subject, refusal)
+        elif clear and subject in self._refusals and not self._supposing():
             del self._refusals[subject]
         return refusal is None
+
+    def _note(self, subject: Task | Job | Queue, refusal: Refusal) -> None:
+        if not self._supposing():
+            self._refusals[subject] = refusal
+
+    def _supposing(self) -> bool:
+        """What is found in a supposed future says nothing about why a pod waits now."""
+        return self._cycle.statement is not None and self._cycle.statement.hypothetical
 
     def _mask(self, nodes: Nodes | None) -> Mask | None:
         return None if nodes is None else mask_of(self._cycle.cluster.table, nodes)

@@ -61,8 +61,10 @@ class Reasons:
         refusal = notes.refusals.get(task)
         if refusal is None:
             return None
-        # That a job of one pod lacks its one pod goes without saying.
-        whole = notes.refusals.get(job) if len(job.tasks) > 1 else None
+        whole = notes.refusals.get(job)
+        # That a job of one pod lacks its one pod goes without saying. An action's own reason has no hook.
+        if whole and whole.hook and len(job.tasks) == 1:
+            whole = None
         return f"{refusal}; {whole}{_gang_hint(job)}" if whole and not notes.evicts else str(refusal)
 
     def _of_job(self, notes: ActionNotes, job: Job) -> str | None:

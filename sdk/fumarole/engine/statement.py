@@ -58,6 +58,11 @@ class Statement:
             undo_silently(self._cycle, self._steps)
             self._cycle.statement = self._outer
 
+    @property
+    def hypothetical(self) -> bool:
+        """Whether it, or a statement around it, has assumed a task finished or placed planned pods."""
+        return self._hypothetical or (self._outer is not None and self._outer.hypothetical)
+
     def allocate(self, task: Task, node: Node) -> None:
         """Put a pending task on a node: for binding if there is room now, else pipelined into room being freed."""
         if task.spec.best_effort or task.request.fits_in(node.ledger.idle):
