@@ -24,13 +24,12 @@ def claims(inquiry: Inquiry) -> Iterator[Claim]:
         if inquiry.evicts(notes):
             yield _fruitless(inquiry, inquiry.job, visit, notes)
     config = inquiry.run.scenario.policy.config
-    yield from (Claim(action, "it is not among the actions") for action in EVICTING_ACTIONS if not config.runs(action))
+    yield from (Claim(action, "not among the actions") for action in EVICTING_ACTIONS if not config.runs(action))
 
 
 def deciding_round(inquiry: Inquiry, eviction: Evict) -> Round | None:
     """None if the action asked no tier, or the claimant was not followed."""
-    cycle = next(n for n, outcome in enumerate(inquiry.run.outcomes, 1) if eviction in outcome.evictions)
-    visits = (visit for visit in inquiry.record.visits if (visit.cycle, visit.action) == (cycle, eviction.action))
+    visits = (visit for visit in inquiry.record.visits if visit.action == eviction.action)
     rounds = [asked for visit in visits for asked in visit.rounds if asked.claimant is eviction.claimant]
     return next((asked for asked in reversed(rounds) if eviction.task in asked.candidates), None)
 
@@ -42,7 +41,7 @@ def _carried_out(inquiry: Inquiry, eviction: Evict) -> Claim:
         for one in inquiry.evictions.values()
         if (one.claimant, one.node, one.action) == (claimant, eviction.node, eviction.action)
     ]
-    outcome = f"it evicted {listed(victim.name for victim in victims)} from {eviction.node.name}"
+    outcome = f"evicted {listed(victim.name for victim in victims)} from {eviction.node.name}"
     ballots = [ballot(inquiry.run.scenario.policy, asked, victims)] if asked else []
     if claimant is None:
         return Claim(eviction.action, outcome, None, ballots)
@@ -55,7 +54,7 @@ def _fruitless(inquiry: Inquiry, job: Job, visit: Visit, notes: ActionNotes) -> 
         return Claim(visit.action, _why_untried(inquiry, job, visit, notes))
     claimant, refusal = notes.failed_claims[job]
     rounds = [asked for asked in visit.rounds if asked.claimant is claimant]
-    outcome = f"it made no room for {claimant.name}: {refusal}"
+    outcome = f"made no room for {claimant.name}: {refusal}"
     if not rounds and not protected and (why := _why_no_candidates(inquiry, job, visit.action)):
         outcome += f" ({why})"
     if visit.trial and visit.trial.placed:

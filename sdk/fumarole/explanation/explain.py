@@ -3,12 +3,15 @@
 from typing import Unpack
 
 from fumarole.config.sources import Source
+from fumarole.engine.loading.catalog import Catalog
 from fumarole.explanation.claims import claims
 from fumarole.explanation.inquiry import Inquiry
 from fumarole.explanation.queues import explain_queue, lineage, standings
-from fumarole.explanation.result import Blocker, Explanation, NodeVerdict, QueueStanding, Vote
+from fumarole.explanation.remedies.search import default_replays, gets_further, search
+from fumarole.explanation.result import Blocker, Explanation, NodeVerdict, Note, QueueStanding, Vote
 from fumarole.explanation.sentences import summary
 from fumarole.explanation.subjects import find_subject
+from fumarole.explanation.surprises import surprises
 from fumarole.explanation.votes import votes
 from fumarole.model.snapshot import Pod
 from fumarole.offline.run import play
@@ -33,7 +36,15 @@ def explain(
     if subject.kind == "queue":
         return explain_queue(play(scenario, cycles=cycles), subject.key)
     inquiry = Inquiry.full(subject, scenario, cycles)
-    pod, blocker = inquiry.pod, inquiry.blocker
+    pod, blocker, notes, found = inquiry.pod, inquiry.blocker, surprises(inquiry), None
+    replays = default_replays(scenario.snapshot) if replays is None else replays
+    if inquiry.state == "waiting" and replays > 0:
+        was_cut_short = len(inquiry.run.outcomes) == cycles
+        settled = Inquiry.brief(subject, scenario) if was_cut_short else inquiry
+        if gets_further(inquiry, settled):
+            notes.append(Note("runs-later", "Nothing needs to change: given more cycles, it runs."))
+        else:
+            found = search(settled, Catalog(options.get("plugins", ())), replays)
     return Explanation(
         kind=subject.kind,
         summary=summary(inquiry),
@@ -47,6 +58,8 @@ def explain(
         blocker=Blocker(blocker.key, _verdicts(inquiry, blocker)) if blocker and blocker is not pod else None,
         claims=list(claims(inquiry)),
         queues=_queues(inquiry),
+        notes=notes,
+        search=found,
         warnings=inquiry.run.result().warnings,
     )
 
@@ -72,8 +85,8 @@ def _verdicts(inquiry: Inquiry, pod: Pod | None) -> list[NodeVerdict]:
 
 
 def _queues(inquiry: Inquiry) -> list[QueueStanding]:
-    """The job's queue and those above it."""
-    if inquiry.job is None:
+    """The job's queue and those above it, where they may be why it waits."""
+    if inquiry.job is None or inquiry.state != "waiting" or not inquiry.hangs_on_queue:
         return []
     line = {queue.name for queue in lineage(inquiry.run, inquiry.job.queue_name)}
     return [standing for standing in standings(inquiry.run, inquiry.job.queue_name) if standing.queue in line]

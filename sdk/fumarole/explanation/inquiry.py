@@ -8,6 +8,7 @@ from functools import cached_property
 import attrs
 
 from fumarole.engine.hooks import Refusal
+from fumarole.engine.loading.policy import Entry
 from fumarole.engine.outcome import ActionNotes, Evict
 from fumarole.engine.reasons import Reasons
 from fumarole.explanation.recorder import Recorder, Trial, Turn, Visit
@@ -19,6 +20,8 @@ from fumarole.offline.run import Run, play
 from fumarole.offline.scenario import Scenario
 
 EVICTING_ACTIONS = ("preempt", "reclaim")
+_MOST_CLAIMANTS = 4
+_QUEUE_HOOKS = ("job_enqueueable", "overused", "allocatable", "preemptive")
 _HOLDING = (Status.BOUND, Status.RUNNING)
 _MOST_TELLING_FIRST: tuple[State, ...] = ("waiting", "pipelined", "evicted", "bound", "running", "finished")
 
@@ -33,7 +36,7 @@ class Inquiry:
     def brief(cls, subject: Subject, scenario: Scenario, cycles: int | None = None) -> Inquiry:
         """One run, without the evidence on each node and victim."""
         record = Recorder(subject.job)
-        return cls(subject, play(scenario, cycles=cycles, observers=[record]), record)
+        return cls(subject, play(_silenced(scenario), cycles=cycles, observers=[record]), record)
 
     @classmethod
     def full(cls, subject: Subject, scenario: Scenario, cycles: int | None = None) -> Inquiry:
@@ -138,6 +141,29 @@ class Inquiry:
         placing = (notes for notes in self.run.outcomes[-1].notes if not self.evicts(notes))
         return next((notes.refusals[subject] for notes in placing if subject in notes.refusals), None)
 
+    @cached_property
+    def obstacles(self) -> list[Refusal]:
+        """Each action's refusals of the job, its queue and its first refused pod, in the last cycle."""
+        job, found = self.job, list[Refusal]()
+        for notes in self.run.outcomes[-1].notes if job else ():
+            assert job
+            task = next((task for task in job.tasks if task in notes.refusals), None)
+            found += [notes.refusals[one] for one in (job, job.queue, task) if one and one in notes.refusals]
+        return found
+
+    @property
+    def lacks_node(self) -> bool:
+        return any(refusal.hook == "predicate_fn" for refusal in self.obstacles)
+
+    @property
+    def failed_to_reclaim(self) -> bool:
+        return any(notes.action == "reclaim" and self.job in notes.failed_claims for _, notes in self.last_cycle)
+
+    @property
+    def hangs_on_queue(self) -> bool:
+        """Whether its queue's limits or share may be what stops the job."""
+        return self.failed_to_reclaim or any(refusal.hook in _QUEUE_HOOKS for refusal in self.obstacles)
+
     def turn_of(self, pod: Pod | None) -> Turn | None:
         """Its last turn. For a pod that waits, one from an earlier cycle no longer says why."""
         turn = self.record.turns.get(pod.key) if pod else None
@@ -180,3 +206,20 @@ class Inquiry:
                 yield notes.failed_claims[self.job][0].key
         if self.pod and (eviction := self.evictions.get(self.pod.key)) and eviction.claimant:
             yield eviction.claimant.key
+        yield from (eviction.claimant.key for eviction in self.gained[:_MOST_CLAIMANTS] if eviction.claimant)
+
+
+def _silenced(scenario: Scenario) -> Scenario:
+    """Plugins' log lines belong to the one run that is explained."""
+
+    def quiet(entry: Entry) -> Entry:
+        if entry.log is None:
+            return entry
+        import structlog
+
+        log = structlog.wrap_logger(structlog.ReturnLogger(), processors=[])
+        return attrs.evolve(entry, log=log, settings=attrs.evolve(entry.settings, log_level=0))
+
+    policy = scenario.policy
+    plugins, actions = tuple(map(quiet, policy.plugins)), tuple(map(quiet, policy.actions))
+    return attrs.evolve(scenario, policy=attrs.evolve(policy, plugins=plugins, actions=actions))

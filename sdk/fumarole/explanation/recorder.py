@@ -27,6 +27,7 @@ class Answer(NamedTuple):
 class Round:
     """The tiers were asked about one node's possible victims."""
 
+    cycle: int
     claimant: Task
     candidates: tuple[Task, ...]
     node: Node
@@ -156,5 +157,5 @@ class Recorder(Observer):
         if task.key in self._pods and (node := candidates[0].node):
             if not visit.rounds or visit.rounds[-1].candidates is not candidates:
                 held = {victim.job.queue_name: victim.job.queue.allocated for victim in candidates if victim.job}
-                visit.rounds.append(Round(task, candidates, node, node.future_idle, held))
+                visit.rounds.append(Round(self._cycle, task, candidates, node, node.future_idle, held))
             visit.rounds[-1].answers.append(answer)

@@ -94,7 +94,7 @@ class Change:
     """Set `field` of one thing to `value`, or take the field away if there is no value."""
 
     text: str
-    target: Literal["job", "pods", "queue", "node", "plugin", "config"]
+    target: Literal["job", "pods", "queue", "node", "plugin", "config", "clock"]
     name: str | None
     field: str
     value: Any = None
@@ -112,6 +112,8 @@ class Remedy:
     evicts: Sequence[str]
     displaces: Sequence[str]
     """The pods that get a node now, and then would not."""
+    breaks: Sequence[str]
+    """The jobs that the evictions leave running below their minimum."""
 
 
 @attrs.frozen

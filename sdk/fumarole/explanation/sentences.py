@@ -57,10 +57,10 @@ def _cause(inquiry: Inquiry) -> str:
 
 def _refused(name: str, refusal: Refusal, job: Job) -> str:
     if refusal.hook == "predicate_fn":
-        return f"{name} finds no node ({refusal.reason})"
+        return f"{name} finds no node: {refusal.reason.partition(' nodes fit: ')[2] or refusal.reason}"
     if refusal.hook == "allocatable":
-        return f"{refusal.plugin} leaves {name} no room in queue {job.queue_name} ({refusal.reason})"
-    return f"{refusal.plugin} refuses {name} ({refusal.reason})" if refusal.plugin else refusal.reason
+        return f"{refusal.plugin} leaves {name} no room in queue {job.queue_name}: {refusal.reason}"
+    return f"{refusal.plugin} refuses {name}: {refusal.reason}" if refusal.plugin else refusal.reason
 
 
 def _spared(inquiry: Inquiry) -> str:

@@ -86,8 +86,6 @@ class _Sections:
         of = self._of
         queues = [queue for queue in of.queues if queue.parent or queue.queue == of.queue or len(queue.amounts) > 1]
         labels = list(dict.fromkeys(label for queue in queues for label in queue.amounts))
-        if of.kind != "queue" and not (self._everything or (len(labels) > 1 and of.state == "waiting")):
-            return
         if len(queues) > _MOST_QUEUES and not self._everything:
             near = _relatives(queues, of.queue)
             kept = sorted(queues, key=lambda queue: (queue.queue != of.queue, queue.queue not in near))[:_MOST_QUEUES]
@@ -167,9 +165,10 @@ class _Sections:
     def _remedy(self, remedy: Remedy) -> Text:
         changes = ", and ".join(change.text for change in remedy.changes)
         effects = text(f"Runs {plural(remedy.running, 'pod')}", "green")
-        for verb, pods in (("evicts", remedy.evicts), ("displaces", remedy.displaces)):
-            if pods:
-                effects += text(f"; {verb} {self._some(pods)}", "yellow")
+        harms = {"evicts": remedy.evicts, "displaces": remedy.displaces, "breaks the gang of": remedy.breaks}
+        for verb, names in harms.items():
+            if names:
+                effects += text(f"; {verb} {self._some(names)}", "yellow")
         return Text("\n").join([text(f"{changes[0].upper()}{changes[1:]}."), effects + Text(".")])
 
     def _first(self, rows: Sequence[_Row], most: int = _MOST_ROWS) -> Sequence[_Row]:

@@ -1,0 +1,89 @@
+"""Changes to the nodes and the clock."""
+
+import math
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from functools import partial
+
+import attrs
+
+from fumarole.explanation.inquiry import Inquiry
+from fumarole.explanation.remedies.ideas import Attempt, Idea, with_snapshot
+from fumarole.explanation.remedies.job import untolerated
+from fumarole.explanation.result import Change
+from fumarole.model.pod_spec import PodSpec
+from fumarole.model.resources import Resources
+from fumarole.model.snapshot import StaticNode, Status
+from fumarole.model.units import format_duration
+from fumarole.offline.scenario import Scenario
+from fumarole.report.text import plural
+
+_HOSTNAME, _CORDON = "kubernetes.io/hostname", "node.kubernetes.io/unschedulable"
+_MOST_CORDONED = 2
+_BLANK_NODE = StaticNode("", Resources({"pods": 110}))
+
+
+def cluster_ideas(inquiry: Inquiry) -> Iterator[Idea]:
+    run, scenario, pod = inquiry.run, inquiry.run.scenario, inquiry.blocker or inquiry.pod
+    if (wake_at := run.outcomes[-1].wake_at) is not None:
+        yield Idea(partial(_later, scenario), [math.floor(wake_at) + 1])
+    if pod is None or inquiry.job is None:
+        return
+    spec = pod.spec
+    if inquiry.lacks_node:
+        cordoned = [n for n in run.cluster.nodes.values() if n.unschedulable and spec.request.fits_in(n.future_idle)]
+        for node in [node for node in cordoned if _selects(spec, node)][:_MOST_CORDONED]:
+            yield Idea(partial(_uncordoned, scenario), [node.name])
+    nodes = scenario.snapshot.nodes or [_BLANK_NODE]
+    suitable = [node for node in nodes if _selects(spec, node) and not (untolerated(spec, node) or node.unschedulable)]
+    if suitable:
+        model = min(suitable, key=lambda node: (_lacks(node, spec), spec.request.share_of(node.allocatable), node.name))
+        size = model.allocatable.at_least(spec.request)
+        planned = (pod for job in run.cluster.jobs.values() for pod in job.planned)
+        waiting = [pod.spec.request for pod in (*run.cluster.tasks.values(), *planned) if pod.status is Status.PENDING]
+        # Other waiting pods may take the new nodes first, and the job's own may not share one.
+        most = max(2 * _nodes_for(waiting, size), len(inquiry.waiting))
+        yield Idea(partial(_with_nodes, scenario, model, size), range(1, most + 1))
+
+
+def _selects(spec: PodSpec, node: StaticNode) -> bool:
+    required = spec.required_nodes is None or any(term.matches("", node.labels) for term in spec.required_nodes)
+    return required and spec.node_selector.matches(node.labels)
+
+
+def _lacks(node: StaticNode, spec: PodSpec) -> int:
+    return sum(node.allocatable[name] < spec.request[name] for name in spec.request)
+
+
+def _nodes_for(requests: Iterable[Resources], size: Resources) -> int:
+    return math.ceil(Resources.sum(requests).share_of(size))
+
+
+def _later(scenario: Scenario, now: int) -> Attempt:
+    text = f"wait {format_duration(math.ceil(now - scenario.snapshot.now))}"
+    change = Change(text, "clock", None, "now", datetime.fromtimestamp(now, UTC).isoformat())
+    return Attempt([change], with_snapshot(scenario, now=float(now)))
+
+
+def _uncordoned(scenario: Scenario, name: str) -> Attempt:
+    def opened(node: StaticNode) -> StaticNode:
+        return attrs.evolve(node, unschedulable=False, taints=tuple(one for one in node.taints if one.key != _CORDON))
+
+    nodes = [opened(node) if node.name == name else node for node in scenario.snapshot.nodes]
+    return Attempt([Change(f"uncordon {name}", "node", name, "unschedulable")], with_snapshot(scenario, nodes=nodes))
+
+
+def _with_nodes(scenario: Scenario, model: StaticNode, size: Resources, count: int) -> Attempt:
+    def copy(name: str) -> StaticNode:
+        return attrs.evolve(model, name=name, allocatable=size, labels={**model.labels, _HOSTNAME: name}, images={})
+
+    more = Resources.from_raw({name: size.raw[name] for name in size.beyond(model.allocatable)})
+    text = f"add {plural(count, 'node')}"
+    if model is _BLANK_NODE:
+        text += f" with {size}"
+    else:
+        text += f" like {model.name}" + (f", but with {more}" if more else f" ({size})")
+    change = Change(text, "node", model.name or None, "add", {"count": count, "allocatable": size.quantities()})
+    nodes = scenario.snapshot.nodes
+    added = [copy(f"{model.name}+{len(nodes) + number}") for number in range(count)]
+    return Attempt([change], with_snapshot(scenario, nodes=[*nodes, *added]))

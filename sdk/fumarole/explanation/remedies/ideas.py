@@ -1,0 +1,37 @@
+"""The form in which changes are proposed, and what the proposers need to know."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import attrs
+
+from fumarole.explanation.inquiry import Inquiry
+from fumarole.explanation.result import Change
+from fumarole.model.snapshot import Pod
+from fumarole.offline.scenario import Scenario
+
+
+class Attempt(NamedTuple):
+    changes: Sequence[Change]
+    scenario: Scenario
+    """With the changes made."""
+
+
+@attrs.frozen
+class Idea:
+    attempt: Callable[[Any], Attempt | None]
+    """None if that degree would change nothing, or should not be offered."""
+    degrees: Sequence[Any] = (None,)
+    """From the mildest to the boldest. The search takes it that if one works, so do the bolder ones."""
+    family: str | None = None
+    """Once one idea of a family works, the others are dropped."""
+
+
+def with_snapshot(scenario: Scenario, **parts: Any) -> Scenario:
+    return attrs.evolve(scenario, snapshot=attrs.evolve(scenario.snapshot, **parts))
+
+
+def missing_pods(inquiry: Inquiry) -> list[Pod]:
+    """Those that the job lacks for its minimum; if it has that, all that wait."""
+    short = inquiry.job.min_member - inquiry.job.counts.ready if inquiry.job else 0
+    return inquiry.waiting[:short] if short > 0 else inquiry.waiting

@@ -1,0 +1,176 @@
+"""Changes to the job and its pods."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from typing import Any
+
+import attrs
+
+from fumarole.explanation.inquiry import Inquiry
+from fumarole.explanation.remedies.ideas import Attempt, Idea, with_snapshot
+from fumarole.explanation.result import Change
+from fumarole.explanation.words import listed
+from fumarole.model.pod_spec import PodSpec, Taint, Toleration
+from fumarole.model.resources import Resources, raw_per_unit
+from fumarole.model.selectors import Selector
+from fumarole.model.snapshot import Pod, PodGroup, StaticNode, Status
+from fumarole.offline.scenario import Scenario
+
+_MOST_TAINT_SETS = 3
+_HIGHEST_USER_PRIORITY = 1_000_000_000
+
+
+def untolerated(spec: PodSpec, node: StaticNode) -> tuple[Taint, ...]:
+    repelling = (taint for taint in node.taints if taint.effect != "PreferNoSchedule")
+    return tuple(taint for taint in repelling if not any(one.tolerates(taint) for one in spec.tolerations))
+
+
+def constraint_ideas(inquiry: Inquiry) -> Iterator[Idea]:
+    """Asking less of a node."""
+    pod, job = inquiry.blocker or inquiry.pod, _Job(inquiry)
+    if pod is None:
+        return
+    spec = pod.spec
+    if any(one.spec.gates for one in inquiry.waiting):
+        gates = listed(gate for one in inquiry.waiting for gate in one.spec.gates)
+        yield job.dropping(f"lift the scheduling gate {gates}", "schedulingGates", lambda _: {"gates": ()})
+    if not spec.may_evict and any(inquiry.evicts(notes) for _, notes in inquiry.last_cycle):
+        yield job.dropping("drop preemptionPolicy: Never", "preemptionPolicy", lambda _: {"may_evict": True})
+    if not inquiry.lacks_node:
+        return
+    nodes = sorted(inquiry.run.cluster.nodes.values(), key=lambda node: not spec.request.fits_in(node.future_idle))
+    taint_sets = dict.fromkeys(filter(None, (untolerated(spec, node) for node in nodes if not node.unschedulable)))
+    for taints in list(taint_sets)[:_MOST_TAINT_SETS]:
+        yield Idea(partial(job.tolerating, taints))
+    if spec.node_selector.requirements:
+        text = f"drop the node selector {spec.node_selector}"
+        yield job.dropping(text, "nodeSelector", lambda _: {"node_selector": Selector()})
+    if spec.required_nodes is not None:
+        field = "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution"
+        yield job.dropping("drop the required node affinity", field, lambda _: {"required_nodes": None})
+    for anti in sorted({term.anti for term in spec.affinity if not term.weight}):
+        field = f"affinity.pod{'Anti' * anti}Affinity.requiredDuringSchedulingIgnoredDuringExecution"
+        yield job.dropping(f"drop the required pod {'anti-' * anti}affinity", field, partial(_without_terms, anti))
+    if any(constraint.hard for constraint in spec.spread):
+        yield job.dropping(
+            "drop the topology spread constraints", "topologySpreadConstraints", lambda _: {"spread": ()}
+        )
+    if spec.host_ports:
+        yield job.dropping("drop the host ports", "containers.ports", lambda _: {"host_ports": ()})
+
+
+def demand_ideas(inquiry: Inquiry) -> Iterator[Idea]:
+    """Needing fewer pods, going ahead of others, and asking for less."""
+    own, job, trial = inquiry.job, _Job(inquiry), inquiry.trial
+    if own is None:
+        return
+    if own.counts.ready < own.min_member:
+        most = min(own.min_member - 1, len(inquiry.members))
+        yield Idea(job.needing, range(most, own.counts.ready, -1))
+    rivals = {other.priority for other in own.queue.jobs.values() if other is not own}
+    yield Idea(job.ranked, sorted(rank + 1 for rank in rivals if own.priority <= rank < _HIGHEST_USER_PRIORITY))
+    if inquiry.blocker and trial and any(task.role != inquiry.blocker.role for task in trial.placed):
+        yield Idea(job.leading, [inquiry.blocker.role])
+    reasons = " ".join(refusal.reason for refusal in inquiry.obstacles)
+    largest = Resources()
+    for spec in {pod.spec for pod in inquiry.waiting}:
+        largest = largest.at_least(spec.request)
+    for name in sorted(name for name in largest.present() if name in reasons):
+        asked, step = int(largest.raw[name]), _step(name, largest[name])
+        yield Idea(partial(job.asking, name), range((asked - 1) // step * step, (asked - 1) // 2, -step))
+
+
+def _step(resource: str, amount: float) -> int:
+    """A round amount by which to lower a request, in raw units."""
+    if resource == "cpu":
+        return 1000 if amount >= 2 else 100
+    is_bytes = amount >= 2**20
+    return raw_per_unit(resource) * ((2**30 if amount >= 2**31 else 2**26) if is_bytes else 1)
+
+
+def _without_terms(anti: bool, spec: PodSpec) -> dict[str, Any]:
+    return {"affinity": tuple(term for term in spec.affinity if term.weight or term.anti != anti)}
+
+
+class _Job:
+    """Makes scenarios in which the job is otherwise. Pods that already have a node stay as they are."""
+
+    def __init__(self, inquiry: Inquiry) -> None:
+        self._scenario, self._key = inquiry.run.scenario, inquiry.subject.job
+        self._group = next(group for group in self._scenario.snapshot.groups if group.key == self._key)
+        self._pods = [*(pod for pod in self._scenario.snapshot.pods if pod.group == self._key), *self._group.planned]
+
+    def dropping(self, text: str, field: str, parts: Callable[[PodSpec], dict[str, Any]]) -> Idea:
+        return Idea(lambda _: Attempt([Change(text, "pods", self._key, field)], self._with(_respec(parts))))
+
+    def tolerating(self, taints: Sequence[Taint], _: None) -> Attempt:
+        added = tuple(Toleration(taint.key, "Equal", taint.value, taint.effect) for taint in taints)
+        text = f"tolerate the taint{'s' * (len(taints) > 1)} {listed(map(str, taints))}"
+        change = Change(text, "pods", self._key, "tolerations", [attrs.asdict(one) for one in added])
+        return Attempt([change], self._with(_respec(lambda spec: {"tolerations": spec.tolerations + added})))
+
+    def needing(self, least: int) -> Attempt:
+        text = f"lower minAvailable from {self._group.min_member} to {least}"
+        changes, minimums = self._minimums(self._pods, least)
+        scenario = self._with(lambda pod: pod, min_member=least, gang_by_default=False, **minimums)
+        return Attempt([Change(text, "job", self._key, "minAvailable", least), *changes], scenario)
+
+    def ranked(self, priority: int) -> Attempt:
+        text = f"raise the job's priority from {self._group.priority} to {priority}"
+        scenario = self._with(lambda pod: attrs.evolve(pod, priority=priority), priority=priority)
+        return Attempt([Change(text, "job", self._key, "priority", priority)], scenario)
+
+    def leading(self, role: str) -> Attempt:
+        priority = max(pod.priority for pod in self._pods) + 1
+        text = f"give the pods of task {role} priority {priority}, so that they are placed first"
+        scenario = self._with(lambda pod: attrs.evolve(pod, priority=priority) if pod.role == role else pod)
+        return Attempt([Change(text, "pods", self._key, "priority", priority, role)], scenario)
+
+    def asking(self, resource: str, raw: int) -> Attempt:
+        most = Resources.from_raw({resource: float(raw)})
+        smaller = _respec(lambda spec: {"request": spec.request.at_most(most), "nominal": spec.nominal.at_most(most)})
+        changes, minimums = self._minimums(list(map(_if_pending(smaller), self._pods)), self._group.min_member)
+        change = Change(f"ask for at most {most} a pod", "pods", self._key, "requests", most.quantities())
+        return Attempt([change, *changes], self._with(smaller, **minimums))
+
+    def _minimums(self, pods: Sequence[Pod], least: int) -> tuple[list[Change], dict[str, Any]]:
+        """minResources for `least` pods, counted as Volcano's controller counts it."""
+        group = self._group
+        if not group.min_resources:
+            return [], {}
+        owed = Counter(group.min_task_member if least >= sum(group.min_task_member.values()) else {})
+        first: list[Pod] = []
+        rest: list[Pod] = []
+        for pod in sorted(pods, key=lambda pod: -pod.priority):
+            (first if owed[pod.role] > 0 else rest).append(pod)
+            owed[pod.role] -= 1
+        old = group.min_resources
+        new = old.at_most(Resources.sum(pod.spec.request for pod in (first + rest)[:least]))
+        if str(new) == str(old):
+            return [], {}
+        quota = {}
+        for name, amount in group.min_quota.items():
+            plain = name.removeprefix("requests.").removeprefix("count/")
+            quota[name] = amount * new[plain] / old[plain] if old[plain] else amount
+        change = Change(f"let minResources fall to {new}", "job", self._key, "minResources", new.quantities())
+        return [change], {"min_resources": new, "min_quota": quota}
+
+    def _with(self, alter: Callable[[Pod], Pod], **parts: Any) -> Scenario:
+        snapshot, alter = self._scenario.snapshot, _if_pending(alter)
+        group: PodGroup = attrs.evolve(self._group, planned=tuple(map(alter, self._group.planned)), **parts)
+        return with_snapshot(
+            self._scenario,
+            pods=[alter(pod) if pod.group == self._key else pod for pod in snapshot.pods],
+            groups=[group if other is self._group else other for other in snapshot.groups],
+        )
+
+
+def _if_pending(alter: Callable[[Pod], Pod]) -> Callable[[Pod], Pod]:
+    return lambda pod: alter(pod) if pod.status is Status.PENDING else pod
+
+
+def _respec(parts: Callable[[PodSpec], dict[str, Any]]) -> Callable[[Pod], Pod]:
+    # Pods that shared a spec still do, or the engine's caches would miss for each of them.
+    altered = cache(lambda spec: attrs.evolve(spec, **parts(spec)))
+    return lambda pod: attrs.evolve(pod, spec=altered(pod.spec))

@@ -1,0 +1,151 @@
+"""Spends a bounded number of replays on the ideas, and keeps the mildest degree of each that works."""
+
+import re
+from collections import deque
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+
+import attrs
+
+from fumarole.engine.loading.catalog import Catalog
+from fumarole.explanation.inquiry import Inquiry
+from fumarole.explanation.remedies.cluster import cluster_ideas
+from fumarole.explanation.remedies.ideas import Attempt, Idea
+from fumarole.explanation.remedies.job import constraint_ideas, demand_ideas
+from fumarole.explanation.remedies.policy import PolicyIdeas
+from fumarole.explanation.remedies.queues import queue_ideas
+from fumarole.explanation.result import Change, Remedy, Search
+from fumarole.model.snapshot import Snapshot
+
+_FEWEST_REPLAYS, _MOST_REPLAYS = 12, 120
+_OBJECTS_REPLAYED = 150_000
+
+
+def default_replays(snapshot: Snapshot) -> int:
+    """By size and not by the clock, so that the same input always gets the same answer."""
+    size = 1 + len(snapshot.nodes) + len(snapshot.pods) + sum(len(group.planned) for group in snapshot.groups)
+    return max(_FEWEST_REPLAYS, min(_MOST_REPLAYS, _OBJECTS_REPLAYED // size))
+
+
+def gets_further(before: Inquiry, after: Inquiry) -> bool:
+    """Whether the pod runs; or whether the job has its minimum, with more pods than before."""
+    job = after.job
+    if before.subject.kind == "pod":
+        return any(pod.key == before.subject.key for pod in after.running)
+    if job is None or not after.members:
+        return job is not None and not after.is_unadmitted
+    return len(after.running) > len(before.running) and (job.counts.ready >= job.min_member or not after.waiting)
+
+
+def search(base: Inquiry, catalog: Catalog, replays: int) -> Search:
+    """`base` must have run until nothing changed."""
+    return _Search(base, catalog, replays).run()
+
+
+@attrs.define(eq=False)
+class _Lead:
+    """An idea under trial, on top of earlier changes that were not enough."""
+
+    idea: Idea
+    earlier: Sequence[Change] = ()
+    remedy: Remedy | None = None
+    further: list[Idea] = attrs.Factory(list)
+    """If it only got the job as far as another obstacle: the ideas against that one."""
+    progress: Sequence[Change] = ()
+
+
+class _Search:
+    def __init__(self, base: Inquiry, catalog: Catalog, replays: int) -> None:
+        self._base, self._catalog, self._allowed = base, catalog, replays
+        self._replays = 0
+        self._leads: list[_Lead] = []
+
+    def run(self) -> Search:
+        singles = self._pursued(_Lead(idea) for idea in self._ideas(self._base))
+        # A third of the replays is kept for pairs, unless a single change works.
+        self._take_turns(singles, self._allowed - self._allowed // 3)
+        if not self._remedies():
+            pairs = self._pursued(_Lead(idea, lead.progress) for lead in list(self._leads) for idea in lead.further)
+            self._take_turns(pairs, self._allowed)
+            singles += pairs
+        self._take_turns(singles, self._allowed)
+        return Search(self._remedies(), self._replays, complete=not singles)
+
+    def _ideas(self, inquiry: Inquiry) -> list[Idea]:
+        """The likeliest first."""
+        if inquiry.job is None:
+            return list(queue_ideas(inquiry))
+        policy = PolicyIdeas(inquiry, self._catalog)
+        ideas = (
+            *constraint_ideas(inquiry),
+            *queue_ideas(inquiry),
+            *policy.about_refusals(),
+            *demand_ideas(inquiry),
+            *cluster_ideas(inquiry),
+            *policy.about_scores(),
+        )
+        return [idea for idea in ideas if idea.degrees]
+
+    def _pursued(self, leads: Iterable[_Lead]) -> deque[Iterator[None]]:
+        new = list(leads)
+        self._leads += new
+        return deque(map(self._pursue, new))
+
+    def _take_turns(self, pursuits: deque[Iterator[None]], until: int) -> None:
+        while pursuits and self._replays < until:
+            pursuit = pursuits.popleft()
+            if next(pursuit, False) is None:
+                pursuits.append(pursuit)
+
+    def _pursue(self, lead: _Lead) -> Iterator[None]:
+        """One replay a step: the boldest degree, then the mildest, then by halves."""
+        degrees = lead.idea.degrees
+        if self._is_outdone(lead):
+            return
+        works = len(degrees) - 1 if self._works(lead, degrees[-1]) else None
+        if len(degrees) == 1:
+            return
+        yield
+        if self._is_outdone(lead) or self._works(lead, degrees[0]):
+            return
+        fails = 0
+        while works is not None and works - fails > 1:
+            yield
+            middle = (fails + works) // 2
+            fails, works = (fails, middle) if self._works(lead, degrees[middle]) else (middle, works)
+
+    def _is_outdone(self, lead: _Lead) -> bool:
+        family = lead.idea.family
+        return family is not None and any(o.remedy and o is not lead and o.idea.family == family for o in self._leads)
+
+    def _works(self, lead: _Lead, degree: object) -> bool:
+        attempt: Attempt | None = lead.idea.attempt(degree)
+        if attempt is None:
+            return False
+        self._replays += 1
+        base, changes = self._base, [*lead.earlier, *attempt.changes]
+        after = Inquiry.brief(base.subject, attempt.scenario)
+        if gets_further(base, after):
+            evicts = [pod for pod in after.evictions if pod not in base.evictions]
+            displaces = [pod for pod in base.bound if pod not in after.bound and pod not in base.evictions]
+            losers = dict.fromkeys(after.evictions[pod].task.job for pod in evicts)
+            breaks = [job.key for job in losers if job and 0 < job.counts.ready < job.min_member]
+            lead.remedy = Remedy(changes, len(after.running), evicts, displaces, breaks)
+            return True
+        if not (lead.earlier or lead.further) and _obstacle(after) != _obstacle(base):
+            lead.further, lead.progress = self._ideas(after), changes
+        return False
+
+    def _remedies(self) -> list[Remedy]:
+        """Those that hurt nobody first. Two changes in either order are one remedy."""
+        distinct: dict[Hashable, Remedy] = {}
+        for lead in self._leads:
+            if lead.remedy:
+                fields = [(change.target, change.name, change.field, change.text) for change in lead.remedy.changes]
+                distinct.setdefault(frozenset(field[:3] if lead.earlier else field for field in fields), lead.remedy)
+        return sorted(distinct.values(), key=lambda remedy: bool(remedy.evicts or remedy.displaces))
+
+
+def _obstacle(inquiry: Inquiry) -> Hashable:
+    """What stops the job, figures aside."""
+    refusals = {(one.plugin, one.hook, re.sub(r"[\d.]+|s\b", "", one.reason)) for one in inquiry.obstacles}
+    return inquiry.job is None, frozenset(refusals)
