@@ -22,6 +22,7 @@ from fumarole import (
     hookimpl,
 )
 from fumarole_capacity import lending, traps, tree
+from fumarole_shared.lint import Implementers, quota_findings
 from fumarole_shared.queue_accounts import not_open, too_much
 
 _flat = active_if(lambda self: not self.hierarchical)
@@ -48,13 +49,11 @@ class Capacity:
     """Lets a queue borrow beyond what it deserves, up to its cap, and lets the lender take that back."""
 
     def __init__(self, args: Arguments, session: Session, settings: Settings) -> None:
-        self._levels, self._session, self._settings = args.levels, session, settings
+        self._levels, self._session = args.levels, session
         self.hierarchical = settings["enableHierarchy"]
         faults = tree.faults(session) if self.hierarchical else ()
         self.fault = next((f"the queue tree is unusable: {fault}" for _, fault, _ in faults), None)
         self._branches = {} if self.fault else tree.hierarchical(session) if self.hierarchical else tree.flat(session)
-        if self.fault:
-            session.warn(f"capacity admits and places nothing, because {self.fault}")
         self._report()
 
     @staticmethod
@@ -64,11 +63,9 @@ class Capacity:
             yield settings.finding("not-modelled", "capacity's device quotas are not modelled, so they limit nothing")
 
     @hookimpl
-    def lint(self, config: Config) -> Iterator[Finding]:
-        session, settings = self._session, self._settings
-        if any(config.entries("proportion")):
-            message = "capacity and proportion both limit queues, so no queue can borrow beyond its share by weight"
-            yield settings.finding("capacity-with-proportion", message, "Keep one of the two")
+    def lint(self, settings: Settings, config: Config, implementers: Implementers) -> Iterator[Finding]:
+        session = self._session
+        yield from quota_findings(settings, config, implementers)
         if self._levels and not self.hierarchical:
             message, fix = "ancestorReclaimLevel has no effect on flat queues", "Add enableHierarchy: true beside name"
             yield settings.finding("hierarchy-off", message, fix, key="ancestorReclaimLevel")

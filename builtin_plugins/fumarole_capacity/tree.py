@@ -124,8 +124,9 @@ def hierarchical(session: Session) -> dict[Queue, Branch]:
     root = session.queues[ROOT]
     # Root is limited by its own capability, not by the cluster. One that names anything forbids what it leaves out.
     named = root.capability.raw if root.capability.present() else dict.fromkeys(session.total, math.inf)
-    cap = Resources.from_raw({"cpu": 0.0, "memory": 0.0, **named})
-    grow(Branch(root, accounts[ROOT], cap, Resources.sum(map(_deserved, children.get(ROOT, ())))), cap)
+    cap = Resources.from_raw({**dict.fromkeys(session.total.present(), 0.0), **named})
+    capability = Resources.from_raw({"cpu": 0.0, "memory": 0.0, **named})
+    grow(Branch(root, accounts[ROOT], cap, Resources.sum(map(_deserved, children.get(ROOT, ())))), capability)
     return branches
 
 

@@ -1,7 +1,7 @@
 from collections.abc import Iterator, Sequence
 
 from fumarole import Config, Finding, Session, Settings, Status, Task, hookimpl, parse_duration
-from fumarole_shared.shields import shield_traps
+from fumarole_shared.shields import without_evictions
 
 _COOLDOWN = "volcano.sh/cooldown-time"
 
@@ -9,17 +9,17 @@ _COOLDOWN = "volcano.sh/cooldown-time"
 class Cooldown:
     """Spares a pod for a while after it was scheduled, so that it gets some work done before it is evicted."""
 
-    def __init__(self, session: Session, settings: Settings) -> None:
-        self._session, self._settings = session, settings
+    def __init__(self, session: Session) -> None:
+        self._session = session
 
     @hookimpl
-    def lint(self, config: Config) -> Iterator[Finding]:
-        yield from shield_traps(self._settings, config)
+    def lint(self, settings: Settings, config: Config) -> Iterator[Finding]:
+        yield from without_evictions(settings, config)
         running = (task for job in self._session.jobs for task in job.tasks if task.status is Status.RUNNING)
         if undated := next((task for task in running if task.started is None and self._cooldown(task)), None):
             message = f"pod {undated.key} has a cooldown but does not say when it was scheduled, so it is not spared"
             fix = "Give its status a PodScheduled condition with a lastTransitionTime"
-            yield self._settings.finding("cooldown-without-start", message, fix)
+            yield settings.finding("cooldown-without-start", message, fix)
 
     @hookimpl
     def preemptable(self, candidates: Sequence[Task]) -> list[Task]:

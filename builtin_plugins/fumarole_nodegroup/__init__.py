@@ -4,7 +4,7 @@ from typing import TypeVar
 import attrs
 import numpy as np
 
-from fumarole import Config, Finding, Floats, Nodes, Queue, Session, Settings, argument, cached, hookimpl
+from fumarole import Finding, Floats, Nodes, Queue, Session, Settings, argument, cached, hookimpl
 from fumarole_nodegroup.affinity import Affinity
 from fumarole_shared.lineage import ancestors
 
@@ -33,7 +33,7 @@ class NodeGroup:
         self._own = {queue: self._read(queue) for queue in session.queues if queue.spec.get("affinity") is not None}
 
     @hookimpl
-    def lint(self, config: Config) -> Iterator[Finding]:
+    def lint(self) -> Iterator[Finding]:
         session, settings = self._session, self._settings
         groups = set(session.nodes.label(_LABEL).tolist())
         for queue, affinity in self._own.items():

@@ -4,7 +4,7 @@ from functools import cached_property
 from fumarole import Config, Finding, Session, Settings, Status, Task, hookimpl
 from fumarole_pdb.budgets import Budget
 from fumarole_shared.objects import section, unfinished_pods
-from fumarole_shared.shields import shield_traps
+from fumarole_shared.shields import without_evictions
 
 
 class DisruptionBudgets:
@@ -12,8 +12,8 @@ class DisruptionBudgets:
 
     kinds = ("policy/v1/PodDisruptionBudget",)
 
-    def __init__(self, session: Session, settings: Settings) -> None:
-        self._session, self._settings = session, settings
+    def __init__(self, session: Session) -> None:
+        self._session = session
         self._budgets: dict[str, list[Budget]] = {}
         self._worked_out: dict[Budget, int] = {}
         for manifest in session.objects("PodDisruptionBudget"):
@@ -30,9 +30,8 @@ class DisruptionBudgets:
             self._budgets.setdefault(namespace, []).append(budget)
 
     @hookimpl
-    def lint(self, config: Config) -> Iterator[Finding]:
-        settings = self._settings
-        yield from shield_traps(settings, config)
+    def lint(self, settings: Settings, config: Config) -> Iterator[Finding]:
+        yield from without_evictions(settings, config)
         for budget in (budget for budgets in self._budgets.values() for budget in budgets):
             if budget.selector and not budget.selector.requirements:
                 message = f"PodDisruptionBudget {budget.key} has an empty selector, which pdb takes to cover no pod"

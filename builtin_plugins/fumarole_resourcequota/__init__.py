@@ -5,11 +5,10 @@ from typing import Any
 import attrs
 
 from fumarole import PERMIT, Config, Finding, Job, Permit, Resources, Session, Settings, Task, hookimpl
+from fumarole_shared.lint import Implementers, skipped_votes
 from fumarole_shared.objects import FINISHED, section, unfinished_pods
 
 _NOTHING = Resources()
-_PERMITTERS = ("capacity", "overcommit", "proportion")
-"""The plugins that never abstain at enqueue, so that no tier after theirs is asked."""
 
 
 @attrs.define
@@ -55,8 +54,8 @@ class ResourceQuota:
 
     kinds = ("v1/ResourceQuota",)
 
-    def __init__(self, session: Session, settings: Settings, memory: Memory) -> None:
-        self._session, self._settings, self._memory = session, settings, memory
+    def __init__(self, session: Session, memory: Memory) -> None:
+        self._session, self._memory = session, memory
         self._in_use: dict[_Quota, Resources] = {}
         self._quotas: dict[str, list[_Quota]] = {}
         self._admitted: dict[str, Resources] = {}
@@ -78,20 +77,15 @@ class ResourceQuota:
                 memory.planned[job.key] = [pod.name for pod in job.planned]
 
     @hookimpl
-    def lint(self, config: Config) -> Iterator[Finding]:
-        settings = self._settings
+    def lint(self, settings: Settings, config: Config, implementers: Implementers) -> Iterator[Finding]:
         if not config.runs("enqueue"):
             message = "resourcequota does nothing, because enqueue is not among the actions"
-            yield settings.finding("plugin-without-action", message, "Add enqueue")
-            return
-        for other in config.plugins:
-            if other.name in _PERMITTERS and other.tier < settings.tier and other["enableJobEnqueued"]:
-                message = f"resourcequota is never asked, because {other.name} ends the vote in an earlier tier"
-                yield settings.finding("quota-never-asked", message, "Put the two in one tier")
+            yield settings.finding("idle-plugin", message, "Put enqueue first in actions")
+        yield from skipped_votes(settings, config, implementers)
         for namespace, quotas in self._quotas.items():
             jobs = [job for job in self._session.jobs if job.namespace == namespace and job.min_resources is not None]
             for quota in quotas:
-                yield from self._traps_of(quota, jobs)
+                yield from _traps(quota, jobs, settings)
 
     @hookimpl
     def job_enqueueable(self, job: Job) -> Permit | str:
@@ -130,19 +124,20 @@ class ResourceQuota:
     def _pods(self) -> dict[str, list[Task]]:
         return unfinished_pods(self._session)
 
-    def _traps_of(self, quota: _Quota, jobs: list[Job]) -> Iterator[Finding]:
-        if quota.is_scoped:
-            message = f"resourcequota ignores the scopes of ResourceQuota {quota.key}, and holds every job to it"
-            yield self._settings.finding("quota-scopes-ignored", message)
-        for name in quota.hard:
-            spellings = {_resource(name), f"requests.{_resource(name)}"}
-            if name not in spellings:
-                continue
-            for job in jobs:
-                if name not in (minimum := _minimum(job)) and (written := spellings.intersection(minimum)):
-                    message = (
-                        f"ResourceQuota {quota.key} limits {name}, but the minResources of job {job.key} "
-                        f"say {written.pop()}, so the job is not held to it"
-                    )
-                    yield self._settings.finding("quota-name-mismatch", message, "Use one name in both")
-                    break
+
+def _traps(quota: _Quota, jobs: list[Job], settings: Settings) -> Iterator[Finding]:
+    if quota.is_scoped:
+        message = f"resourcequota ignores the scopes of ResourceQuota {quota.key}, and holds every job to it"
+        yield settings.finding("quota-scopes-ignored", message)
+    for name in quota.hard:
+        spellings = {_resource(name), f"requests.{_resource(name)}"}
+        if name not in spellings:
+            continue
+        for job in jobs:
+            if name not in (minimum := _minimum(job)) and (written := spellings.intersection(minimum)):
+                message = (
+                    f"ResourceQuota {quota.key} limits {name}, but the minResources of job {job.key} "
+                    f"say {written.pop()}, so the job is not held to it"
+                )
+                yield settings.finding("quota-name-mismatch", message, "Use one name in both")
+                break

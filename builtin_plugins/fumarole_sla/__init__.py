@@ -17,13 +17,9 @@ from fumarole import (
     hookimpl,
     parse_duration,
 )
+from fumarole_shared.lint import Implementers
 
 _ANNOTATIONS = ("volcano.sh/sla-waiting-time", "sla-waiting-time")
-_OBJECTORS = {
-    **dict.fromkeys(["capacity", "overcommit", "proportion", "resourcequota"], "enableJobEnqueued"),
-    "gang": "enableJobPipelined",
-}
-"""The plugins that can reject a job, each with the flag of the vote in which it does."""
 
 
 @attrs.frozen
@@ -47,32 +43,29 @@ def _positive_duration(text: str) -> float | None:
 class Sla:
     """Serves jobs by their deadline, and lets one that has waited too long past the later tiers' objections."""
 
-    def __init__(self, args: Arguments, session: Session, settings: Settings) -> None:
-        self._waiting_time, self._session, self._settings = args.waiting_time, session, settings
+    def __init__(self, args: Arguments, session: Session) -> None:
+        self._waiting_time, self._session = args.waiting_time, session
         for job in session.active_jobs:
             for key in _ANNOTATIONS:
                 if key in job.annotations and not _positive_duration(text := job.annotations[key]):
                     session.warn(f"job {job.key}: {key} is ignored, as {text!r} is not a positive duration such as 1h")
 
     @hookimpl
-    def lint(self, config: Config) -> Iterator[Finding]:
-        settings = self._settings
-        for other in config.plugins:
-            flag = _OBJECTORS.get(other.name)
-            if not (flag and other.tier <= settings.tier and other[flag] and settings[flag]):
-                continue
-            if other.name == "gang":
-                effect = "an overdue job cannot keep the room that it finds"
-            elif config.runs("enqueue"):
-                effect = "it can still keep an overdue job from being admitted"
-            else:
-                continue
-            where = "the same tier as" if other.tier == settings.tier else "an earlier tier than"
-            message = f"{other.name} is in {where} sla, so {effect}"
-            yield settings.finding("sla-cannot-override", message, f"Put sla in a tier before that of {other.name}")
+    def lint(self, settings: Settings, config: Config, implementers: Implementers) -> Iterator[Finding]:
+        votes = {"job_pipelined": "an overdue job cannot keep the room that it finds"}
+        if config.runs("enqueue"):
+            votes["job_enqueueable"] = "an overdue job can still be refused at enqueue"
+        for hook, effect in votes.items():
+            objectors = [
+                one.name for one in implementers[hook] if one.tier <= settings.tier and one.name != settings.name
+            ]
+            if objectors and settings in implementers[hook]:
+                names = " and ".join(objectors)
+                message = f"sla overrides only later tiers, and so not {names}: {effect}"
+                yield settings.finding("sla-cannot-override", message, f"Put sla in a tier ahead of {names}")
         if len(self._session.jobs) and all(self._deadline(job) is None for job in self._session.jobs):
             fix = "Set the argument sla-waiting-time, or that annotation on jobs"
-            yield settings.finding("no-waiting-time", "no job has a waiting time, so sla does nothing", fix)
+            yield settings.finding("idle-plugin", "no job has a waiting time, so sla does nothing", fix)
 
     @hookimpl
     @cached(reads="own")

@@ -4,7 +4,7 @@ from typing import Any
 
 import attrs
 
-from fumarole import Config, Finding, Floats, Job, Node, Nodes, Session, Settings, Task, active_if, argument, hookimpl
+from fumarole import Finding, Floats, Job, Node, Nodes, Session, Settings, Task, active_if, argument, hookimpl
 from fumarole_task_topology.buckets import Buckets
 from fumarole_task_topology.relations import ANNOTATIONS, Relations
 
@@ -32,8 +32,8 @@ def _fault(job: Job) -> str | None:
 class TaskTopology:
     """Draws a job's pods together or spreads them apart, by the affinities between its roles."""
 
-    def __init__(self, args: Arguments, session: Session, settings: Settings) -> None:
-        self._weight, self._session, self._settings = args.weight, session, settings
+    def __init__(self, args: Arguments, session: Session) -> None:
+        self._weight, self._session = args.weight, session
         self._key = cmp_to_key(self._compare)
         self.buckets: dict[Job | None, Buckets] = {}
         for job in session.active_jobs:
@@ -45,14 +45,15 @@ class TaskTopology:
                         session.warn(fault)
 
     @hookimpl
-    def lint(self, config: Config) -> Iterator[Finding]:
+    def lint(self, settings: Settings) -> Iterator[Finding]:
         if self._weight < 0:
             message = f"task-topology.weight is {self._weight}, which turns every affinity into its opposite"
-            yield self._settings.finding("negative-weight", message, "Make it positive", key="task-topology.weight")
+            yield settings.finding("negative-weight", message, "Make it positive", key="task-topology.weight")
         for job in self._session.jobs:
-            if (job.tasks or job.planned) and _is_annotated(job) and (fault := _fault(job)):
+            # A job with pending pods has had its warning.
+            if job.planned and not job.counts.pending and _is_annotated(job) and (fault := _fault(job)):
                 fix = "Separate groups with ; and roles with , and use no spaces"
-                yield self._settings.finding("bad-task-topology", fault, fix)
+                yield settings.finding("bad-task-topology", fault, fix)
 
     @hookimpl
     @_in_use
