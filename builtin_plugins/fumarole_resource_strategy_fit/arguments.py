@@ -1,24 +1,21 @@
 from collections.abc import Mapping
+from typing import Literal, get_args
 
 import attrs
 
 from fumarole import argument
 
-STRATEGIES = ("LeastAllocated", "MostAllocated")
+StrategyType = Literal["LeastAllocated", "MostAllocated"]
+STRATEGIES = get_args(StrategyType)
 
 
 def _names(listed: str) -> list[str]:
     return list(dict.fromkeys(filter(None, map(str.strip, listed.split(",")))))
 
 
-def _known_strategy(_: object, __: object, value: str) -> None:
-    if value not in STRATEGIES:
-        raise ValueError(f"{value!r} is not {' or '.join(STRATEGIES)}")
-
-
 @attrs.frozen
 class Strategy:
-    type: str = argument(default="LeastAllocated", validator=_known_strategy, doc="LeastAllocated or MostAllocated")
+    type: StrategyType = argument(default="LeastAllocated", doc="Whether to spread the resource or to pack it")
     weight: int = argument(default=1, validator=attrs.validators.gt(0), doc="Its weight among the resources")
 
 

@@ -3,7 +3,11 @@ import pytest
 
 @pytest.mark.parametrize(
     ("victim", "is_evicted"),
-    [({}, True), ({"namespace": "kube-system"}, False), ({"spec": {"priorityClassName": "system-node-critical"}}, False)],
+    [
+        ({}, True),
+        ({"namespace": "kube-system"}, False),
+        ({"spec": {"priorityClassName": "system-node-critical"}}, False),
+    ],
 )
 @pytest.mark.parametrize(("action", "queue"), [("preempt", "default"), ("reclaim", "other")])
 def test_kubernetes_own_pods_are_spared(cluster, victim, is_evicted, action, queue):

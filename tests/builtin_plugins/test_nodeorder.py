@@ -89,7 +89,9 @@ def test_soft_spread_prefers_the_emptier_domain(three_and_one):
 def test_a_service_spreads_its_pods_by_default(three_and_one):
     three_and_one.job("new", labels={"app": "web"})
     assert only(three_and_one, "podtopologyspread") == [0, 0]
-    three_and_one.add({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}, "spec": {"selector": {"app": "web"}}})
+    three_and_one.add(
+        {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}, "spec": {"selector": {"app": "web"}}}
+    )
     assert only(three_and_one, "podtopologyspread") == [64, 100]
 
 

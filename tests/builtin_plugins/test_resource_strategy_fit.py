@@ -62,7 +62,13 @@ def test_sra_steers_ordinary_pods_away_from_scarce_resources(cluster):
 
 @pytest.mark.parametrize(
     ("asks", "fits"),
-    [({"cpu": 2}, True), ({"cpu": 3}, False), ({"memory": "4G"}, True), ({"memory": "4Gi"}, False), ({"cpu": 9, "gpu": 1}, True)],
+    [
+        ({"cpu": 2}, True),
+        ({"cpu": 3}, False),
+        ({"memory": "4G"}, True),
+        ({"memory": "4Gi"}, False),
+        ({"cpu": 9, "gpu": 1}, True),
+    ],
 )
 def test_proportional_keeps_cpu_and_memory_for_idle_gpus(cluster, asks, fits):
     cluster.node("n", cpu=10, memory="20G", gpu=2)

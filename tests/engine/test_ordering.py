@@ -9,7 +9,11 @@ from fumarole.engine.heaps import Heap, SettledHeap
 
 def by_labels(*keys):
     return [
-        type(f"By{key.title()}", (), {"job_order_fn": hookimpl(lambda self, job, /: job.labels.get(self.key)), "key": key})
+        type(
+            f"By{key.title()}",
+            (),
+            {"job_order_fn": hookimpl(lambda self, job, /: job.labels.get(self.key)), "key": key},
+        )
         for key in keys
     ]
 

@@ -25,7 +25,9 @@ def test_causes_are_counted_by_node_the_commonest_first(cluster):
 def test_a_pod_that_fits_names_the_sibling_that_does_not(cluster):
     cluster.nodes(2, cpu=5)
     cluster.job("gang", pods=3, cpu=3)
-    cause = "0/2 nodes fit: 2 lack cpu (asks 3, most free 2); gang: only 2 of the 3 pods that the job needs could be placed"
+    cause = (
+        "0/2 nodes fit: 2 lack cpu (asks 3, most free 2); gang: only 2 of the 3 pods that the job needs could be placed"
+    )
     assert cluster.schedule().waiting == {"gang-0": f"gang-2: {cause}", "gang-1": f"gang-2: {cause}", "gang-2": cause}
 
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
-from typing import Any
+from types import NoneType, UnionType
+from typing import Any, Literal, Union
 
 import attrs
 import cattrs
@@ -15,6 +17,10 @@ from fumarole.documents import Located
 from fumarole.findings import Finding, did_you_mean
 from fumarole.model.resources import Resources
 from fumarole.model.units import Duration, parse_bool, parse_duration
+
+_MAPS = (dict, Mapping)
+_LISTS = (list, tuple, set, frozenset, Sequence)
+_MISFITS = (ValueError, TypeError, KeyError, OverflowError, cattrs.BaseValidationError)
 
 
 def argument(
@@ -69,7 +75,7 @@ def _default(field: attrs.Attribute[Any]) -> Any:
 
 def _strictly(*accepted: type, expected: str) -> Callable[[Any, type], Any]:
     def structure(value: Any, wanted: type) -> Any:
-        if type(value) not in accepted or value != value:
+        if type(value) not in accepted or (type(value) is float and not math.isfinite(value)):
             raise ValueError(f"{value!r} is not {expected}")
         return wanted(value)
 
@@ -95,57 +101,58 @@ class ArgumentReader:
         place = settings.source["arguments"] if settings.arguments else settings.source
         return self._record(schema, settings.arguments, place, settings.name)
 
-    def _record(self, schema: type | None, written: Mapping[str, Any], place: Located, owner: str) -> Any:
+    def _record(
+        self, schema: type | None, written: Mapping[str, Any], place: Located, owner: str, *, nested: bool = False
+    ) -> Any:
         declared = declared_arguments(schema)
         values: dict[str, Any] = {}
         for key, value in written.items():
-            if (found := _match(str(key), declared)) is None:
+            if (found := _match(str(key), declared, any_case=nested)) is None:
                 self._unknown(str(key), declared, place[key], owner)
                 continue
             try:
                 if found.prefix is not None:
-                    item = self._value(typing.get_args(found.type)[-1], value, place[key], owner, found)
+                    item = self._structure(typing.get_args(found.type)[-1], value, place[key], owner)
                     values.setdefault(found.parameter, {})[key.removeprefix(found.prefix)] = item
                 elif value is not None:
-                    values[found.parameter] = self._value(found.type, value, place[key], owner, found)
-            except (ValueError, TypeError, AttributeError, cattrs.BaseValidationError) as error:
-                problem = f"argument {key} of {owner}: {error.args[0] if error.args else error}"
-                if found.default is attrs.NOTHING:
-                    raise place[key].error("bad-argument", problem) from None
-                fix = f"Correct it, or remove it. {found.key}: {found.doc}" if found.doc else "Correct it, or remove it"
-                self.findings.append(place[key].finding("bad-argument", f"{problem}, so its default holds", fix))
+                    values[found.parameter] = _validated(found, self._structure(found.type, value, place[key], owner))
+            except _MISFITS as error:
+                self._misfit(key, error, place[key], owner, found.doc)
         for missing in declared:
             if missing.default is attrs.NOTHING and missing.parameter not in values:
                 raise place.error("missing-argument", f"{owner} needs the argument {missing.key}", missing.doc)
         try:
-            return schema and schema(**values)
-        except (ValueError, TypeError) as error:
+            return schema(**values) if schema else None
+        except _MISFITS as error:
             raise place.error("bad-argument", f"arguments of {owner}: {error}") from None
 
-    def _value(self, wanted: Any, value: Any, place: Located, owner: str, declared: Argument) -> Any:
-        result = self._structure(wanted, value, place, owner)
-        if declared.field.validator and declared.prefix is None:
-            declared.field.validator(None, declared.field.evolve(name=repr(value)), result)
-        return result
-
     def _structure(self, wanted: Any, value: Any, place: Located, owner: str) -> Any:
-        origin = typing.get_origin(wanted)
-        if (attrs.has(wanted) or origin in (dict, Mapping)) and not isinstance(value, dict | None):
+        """Classes and maps are walked here, not by cattrs, so that one bad entry gets its line and spoils no other."""
+        origin, parts = typing.get_origin(wanted), typing.get_args(wanted)
+        if origin in (Union, UnionType) and len(parts) == 2 and NoneType in parts:
+            return self._structure(parts[parts[0] is NoneType], value, place, owner)
+        if (attrs.has(wanted) or wanted is Resources or origin in _MAPS) and not isinstance(value, dict | None):
             raise ValueError(f"{value!r} is not a map")
-        # Nested classes are walked here, not by cattrs, so that each finding gets its own line.
-        if attrs.has(wanted):
-            return self._record(wanted, value or {}, place, owner)
-        if origin in (dict, Mapping):
-            item = typing.get_args(wanted)[1]
-            return {str(key): self._structure(item, entry, place[key], owner) for key, entry in (value or {}).items()}
-        if (
-            isinstance(value, str)
-            and isinstance(origin, type)
-            and not issubclass(origin, str)
-            and hasattr(origin, "__iter__")
-        ):
+        if origin in _LISTS and not isinstance(value, list):
             raise ValueError(f"{value!r} is not a list")
-        return self._converter.structure(value, wanted)
+        if origin is Literal and value not in parts:
+            raise ValueError(f"{value!r} is not one of {', '.join(map(str, parts))}")
+        if attrs.has(wanted):
+            return self._record(wanted, value or {}, place, owner, nested=True)
+        if origin not in _MAPS:
+            return self._converter.structure(value, wanted)
+        entries = {}
+        for key, entry in (value or {}).items():
+            try:
+                entries[str(key)] = self._structure(parts[1], entry, place[key], owner)
+            except _MISFITS as error:
+                self._misfit(key, error, place[key], owner)
+        return entries
+
+    def _misfit(self, key: str, error: Exception, place: Located, owner: str, doc: str = "") -> None:
+        message = f"argument {key} of {owner}: {error.args[0] if error.args else error}, so its default holds"
+        fix = f"Correct it, or remove it. {key}: {doc}" if doc else "Correct it, or remove it"
+        self.findings.append(place.finding("bad-argument", message, fix))
 
     def _unknown(self, key: str, declared: list[Argument], place: Located, owner: str) -> None:
         message = f"{owner} has no argument {key!r}, so it is ignored, as in Volcano"
@@ -157,7 +164,14 @@ class ArgumentReader:
             self.findings.append(place.finding("unknown-argument", message, fix))
 
 
-def _match(key: str, declared: list[Argument]) -> Argument | None:
-    exact = (known for known in declared if known.key == key)
+def _validated(declared: Argument, value: Any) -> Any:
+    if declared.field.validator:
+        declared.field.validator(None, declared.field.evolve(name=declared.key), value)
+    return value
+
+
+def _match(key: str, declared: list[Argument], *, any_case: bool) -> Argument | None:
+    """Within a structured argument, Volcano reads a field's name in any case."""
+    exact = (known for known in declared if known.key == key or (any_case and known.key.lower() == key.lower()))
     prefixed = (known for known in declared if known.prefix and key.startswith(known.prefix))
     return next(exact, None) or next(prefixed, None)

@@ -1,0 +1,149 @@
+"""Where Fumarole decides otherwise than Volcano on purpose. docs/differences.md has a row for each test."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from fumarole import InputError, PluginError, Status, hookimpl
+
+ZONE, HOST = "topology.kubernetes.io/zone", "kubernetes.io/hostname"
+PREEMPT = {"tiers": [["priority"], ["gang", "predicates"]], "actions": "allocate, preempt"}
+
+
+def affinity(kind, app):
+    term = {"labelSelector": {"matchLabels": {"app": app}}, "topologyKey": HOST}
+    return {"affinity": {kind: {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}}
+
+
+def test_the_page_lists_every_difference_here():
+    page = (Path(__file__).parents[2] / "docs/differences.md").read_text()
+    here = {name for name in globals() if name.startswith("test_")} - {"test_the_page_lists_every_difference_here"}
+    assert set(re.findall(r"test_\w+(?=`)", page)) == here
+
+
+def test_ties_go_by_name(cluster):
+    cluster.node("b")
+    cluster.node("a")
+    cluster.job("job", cpu=1)
+    assert cluster.schedule().nodes_of("job") == ["a"]
+
+
+def test_no_sampling(cluster):
+    cluster.nodes(300, cpu=4)
+    cluster.node("the-last-and-largest", cpu=64, memory="256Gi")
+    cluster.job("a", cpu=2, memory="8Gi")
+    assert cluster.schedule().nodes_of("a") == ["the-last-and-largest"]
+
+
+def test_pod_order_is_total(cluster):
+    cluster.node("n")
+    cluster.job("a", pods=1, cpu=1)
+    for name, second in (("a-w-2", 1), ("plain", 2), ("a-w-1", 3), ("old", 0)):
+        metadata = {"name": name, "creationTimestamp": f"2025-01-01T00:00:0{second}Z"}
+        metadata["annotations"] = {"scheduling.k8s.io/group-name": "a"}
+        spec = {"schedulerName": "volcano", "containers": [{"name": "c", "resources": {"requests": {"cpu": 1}}}]}
+        cluster.add({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+    assert list(cluster.schedule().placements) == ["a-w-1", "a-w-2", "old", "plain", "a-0"]
+
+
+def test_no_role_skip(cluster):
+    cluster.node("n", cpu=2)
+    same_role = {"volcano.sh/task-spec": "worker"}
+    roles = {"large": {"cpu": 3, "annotations": same_role}, "small": {"cpu": 1, "annotations": same_role}}
+    cluster.job("a", roles=roles, min_available=1)
+    outcome = cluster.schedule(tiers=[["gang"]])
+    assert outcome.pod("a-large-0").role == outcome.pod("a-small-0").role
+    assert list(outcome.placements) == ["a-small-0"]
+
+
+def test_fresh_anti_affinity(cluster):
+    cluster.node("n")
+    cluster.job("shy", cpu=1, spec=affinity("podAntiAffinity", "web"))
+    cluster.job("web", cpu=1, labels={"app": "web"})
+    assert list(cluster.schedule(cycles=1).placements) == ["shy-0"]
+
+
+def test_fresh_scores(cluster):
+    cluster.nodes(2)
+    cluster.job("a", pods=2, cpu=1, memory="4Gi")
+    assert cluster.schedule(tiers=[["nodeorder"]]).nodes_of("a") == ["node-1", "node-2"]
+
+
+def test_predicates_off_still_binds(cluster):
+    cluster.node("n", taints=["gpu:NoSchedule"])
+    cluster.job("a", cpu=1)
+    assert cluster.schedule({"name": "predicates", "enablePredicate": False}).placements == {"a-0": "n"}
+
+
+def test_undone_eviction_leaves_no_trace(cluster):
+    cluster.node("n", cpu=2)
+    cluster.job("low", cpu=1, priority=1, labels={"app": "web"}, on="n", status={"phase": "Pending"})
+    cluster.job("high", pods=2, cpu=2, priority=9)
+    cluster.job("shy", spec=affinity("podAntiAffinity", "web"), priority=1)
+    outcome = cluster.schedule(tiers=PREEMPT["tiers"], actions="allocate, preempt, backfill", cycles=1)
+    assert (outcome.evicted, outcome.placements) == ([], {})
+    assert (outcome.pod("low-0").status, outcome.pod("high-0").nominated) == (Status.BOUND, None)
+
+
+def test_stale_nomination_does_not_block(cluster):
+    cluster.node("n", cpu=1)
+    cluster.job("low", cpu=1, priority=1, on="n")
+    cluster.job("high", cpu=1, priority=9, status={"nominatedNodeName": "n"})
+    assert cluster.schedule(cycles=1, **PREEMPT).evicted == ["low-0"]
+
+
+def test_search_evicts_only_if_it_helps(cluster):
+    class Full:
+        @hookimpl
+        def allocatable(self):
+            return "the queue is full"
+
+    cluster.node("n", cpu=1)
+    cluster.job("low", cpu=1, priority=1, on="n")
+    cluster.job("high", cpu=1, priority=9)
+    actions = ["allocate", {"name": "preempt", "arguments": {"enableTopologyAwarePreemption": True}}]
+    assert cluster.schedule(tiers=[["priority"]], actions=actions).evicted == ["low-0"]
+    assert cluster.schedule(tiers=[["priority", Full]], actions=actions).evicted == []
+
+
+def test_unbound_pods_are_not_allocated(cluster):
+    cluster.node("n", cpu=2)
+    cluster.job("leaving", cpu=1, on="n", terminating=True)
+    cluster.job("gang", pods=2, cpu=1)
+    outcome = cluster.schedule(tiers=[["gang"]], cycles=1)
+    assert outcome.pipelined
+    assert not any(queue.allocated for queue in outcome.result.queues)
+
+
+@pytest.mark.parametrize("cpu", [1, 0])
+def test_scoring_error_is_reported(cluster, cpu):
+    class Broken:
+        @hookimpl
+        def node_order_fn(self, node):
+            return 1 / (node.name == "node-1")
+
+    cluster.nodes(2)
+    cluster.job("a", cpu=cpu)
+    with pytest.raises(PluginError, match="broken, node_order_fn: raised for pod default/a-0 and node node-2"):
+        cluster.schedule(Broken)
+
+
+def test_unknown_plugin_is_an_error(cluster):
+    with pytest.raises(InputError, match="Did you mean 'binpack'"):
+        cluster.schedule("binpak")
+
+
+def test_mistyped_argument_is_a_warning(cluster):
+    cluster.strict = False
+    (warning,) = cluster.schedule(
+        "resource-strategy-fit", arguments={"resourceStrategyFitWeight": "10"}
+    ).result.warnings
+    assert "'10' is not a whole number, so its default holds" in warning
+
+
+def test_oversubscription_counts_in_scores(cluster):
+    cluster.node("a", cpu=4)
+    cluster.node("b", cpu=4, annotations={"volcano.sh/oversubscription-cpu": "4000"})
+    cluster.job("job", cpu=2)
+    assert cluster.schedule().nodes_of("job") == ["b"]

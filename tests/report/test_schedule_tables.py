@@ -1,0 +1,30 @@
+from fumarole import hookimpl
+from fumarole.cli.output import show
+from fumarole.report.schedule_tables import schedule_tables
+
+
+def printed(capsys, result, **options):
+    show("table", result.to_dict, lambda: schedule_tables(result, **options))
+    return capsys.readouterr().out
+
+
+def test_thousands_of_pods_fit_on_a_screen_or_two(cluster, capsys):
+    cluster.nodes(200, cpu=4)
+    for number in range(600):
+        cluster.job(f"job{number}", pods=4, cpu=1 + number % 2)
+    result = cluster.schedule().result
+    short = printed(capsys, result)
+    assert len(short.splitlines()) < 40
+    assert "like it" in short
+    assert all(name in printed(capsys, result, everything=True) for name in ("default/job599", "node-200"))
+
+
+def test_markup_and_escapes_in_a_reason_stay_text(cluster, capsys):
+    class Rude:
+        @hookimpl
+        def pre_predicate_fn(self):
+            return "[bold]\x1b[2J:smile:"
+
+    cluster.node("n")
+    cluster.job("a", cpu=1)
+    assert r"rude: [bold]\x1b[2J:smile:" in printed(capsys, cluster.schedule(Rude).result)
