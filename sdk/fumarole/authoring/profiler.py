@@ -1,0 +1,76 @@
+"""Where a run's time goes, by plugin and hook."""
+
+import time
+from collections.abc import Callable
+from types import GeneratorType
+from typing import Any
+
+import attrs
+
+from fumarole.engine.hooks import Hook
+from fumarole.engine.observers import Observer
+
+_DOMINANT_SHARE = 0.25
+_NODE_ADVICE = "Declare what it reads with @cached(by=..., reads=...)"
+_ORDER_ADVICE = 'If its key depends only on the item\'s own tasks, declare @cached(reads="own")'
+_ADVICE = {
+    **dict.fromkeys(("predicate_fn", "node_order_fn"), f"{_NODE_ADVICE}, or write its batch form"),
+    **dict.fromkeys(("batch_predicate_fn", "batch_node_order_fn"), f"{_NODE_ADVICE}, if it reads no other nodes"),
+    **dict.fromkeys(("queue_order_fn", "job_order_fn", "task_order_fn"), _ORDER_ADVICE),
+}
+
+
+@attrs.define
+class Cost:
+    plugin: str
+    hook: str
+    method: str
+    cached: str | None
+    calls: int = 0
+    seconds: float = 0.0
+    """Without the hooks that it called. So an action's is the engine's own work."""
+
+
+class Profiler(Observer):
+    def __init__(self, clock: Callable[[], float] = time.perf_counter) -> None:
+        self._clock = clock
+        self._costs: dict[tuple[str, str], Cost] = {}
+        self._counted = 0.0
+
+    def wrap(self, hook: Hook) -> Callable[..., Any]:
+        fresh = Cost(hook.plugin, hook.name, hook.method, hook.cached.reads if hook.cached else None)
+        cost, call, clock = self._costs.setdefault((hook.plugin, hook.method), fresh), hook.call, self._clock
+
+        def timed(*arguments: object) -> Any:
+            counted, started = self._counted, clock()
+            answer = call(*arguments)
+            if type(answer) is GeneratorType:
+                answer = list(answer)
+            elapsed = clock() - started
+            cost.calls += 1
+            cost.seconds += elapsed - (self._counted - counted)
+            self._counted = counted + elapsed
+            return answer
+
+        return timed
+
+    @property
+    def seconds(self) -> float:
+        return self._counted
+
+    @property
+    def costs(self) -> list[Cost]:
+        """The dearest first."""
+        return sorted((cost for cost in self._costs.values() if cost.calls), key=lambda cost: -cost.seconds)
+
+    def share(self, cost: Cost) -> float:
+        return cost.seconds / self.seconds if self.seconds else 0.0
+
+    def advice(self) -> list[str]:
+        """About each hook that could be cached, is not, and takes a large part of the time."""
+        return [
+            f"{cost.method} of {cost.plugin} is not cached, and takes {self.share(cost):.0%} of the time "
+            f"in {cost.calls:,} calls. {_ADVICE[cost.hook]}."
+            for cost in self.costs
+            if not cost.cached and cost.hook in _ADVICE and self.share(cost) >= _DOMINANT_SHARE
+        ]

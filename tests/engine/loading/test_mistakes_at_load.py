@@ -1,0 +1,155 @@
+"""A faulty plugin is refused before any cycle, with its name, the hook and the fix."""
+
+import attrs
+import pytest
+from click.testing import CliRunner
+
+import fumarole
+from fumarole import InputError, PluginError, cached, hookimpl
+from fumarole.cli import main
+from fumarole.offline.scenario import load_scenario
+from tests.authoring.packs import FINE, install  # noqa: F401
+
+# ruff: noqa: F811
+
+by_name = {"by": lambda task: task.name}
+
+
+def naming(plugin):
+    return {"actions": "allocate", "tiers": [{"plugins": [{"name": plugin}]}]}
+
+
+def refusal(**members):
+    with pytest.raises(PluginError) as refused:
+        load_scenario((), naming("mine"), plugins={"mine": type("Mine", (), members)})
+    return str(refused.value)
+
+
+def fine():
+    return hookimpl(lambda self: None)
+
+
+async def awaited(self): ...
+
+
+def wrapping(self):
+    yield
+
+
+@pytest.mark.parametrize(
+    ("method", "function", "fix"),
+    [
+        ("node_ordr_fn", fine(), "Did you mean 'node_order_fn'?"),
+        ("PredicateFn", fine(), "Did you mean 'predicate_fn'?"),
+        ("helper", fine(), 'add specname="..."'),
+        ("helper", hookimpl(specname="predicate")(lambda self: None), "Did you mean 'predicate_fn'?"),
+        ("predicate_fn", lambda self, task, node: None, "Mark it with @hookimpl"),
+        ("helper", cached(**by_name, reads="node")(lambda self: None), "Mark it with @hookimpl"),
+        ("predicate_fn", hookimpl(lambda self, pod, node: None), "parameter 'pod'. predicate_fn takes (task, node)"),
+        ("predicate_fn", hookimpl(lambda self, nodes: None), "Did you mean 'node'?"),
+        ("predicate_fn", hookimpl(lambda task, node: None), "its first parameter must be self"),
+        ("predicate_fn", hookimpl(lambda self, *, node: None), "node must be a plain positional parameter"),
+        ("predicate_fn", hookimpl(awaited), "Remove `async`"),
+        ("predicate_fn", hookimpl(wrapper=True)(wrapping), "Write a plain hook"),
+        ("predicate_fn", hookimpl(tryfirst=True)(lambda self: None), "Order plugins in the tiers"),
+        ("check_config", hookimpl(lambda self: None), "Put @staticmethod above @hookimpl"),
+        ("predicate_fn", hookimpl(cached(**by_name, reads="node")(lambda self, task: None)), "`task` to `shape`"),
+        ("predicate_fn", hookimpl(cached(reads="node")(lambda self: None)), "@cached needs by="),
+        ("predicate_fn", hookimpl(cached(**by_name, reads="all")(lambda self: None)), 'not one of "static"'),
+        ("predicate_fn", hookimpl(cached(**by_name, reads="node", normalize=abs)(lambda self: None)), "normalize="),
+        ("job_order_fn", hookimpl(cached(**by_name, reads="node")(lambda self: None)), '@cached(reads="own")'),
+        ("overused", hookimpl(cached(reads="own")(lambda self: None)), "Remove @cached"),
+    ],
+)
+def test_a_faulty_hook_is_refused(method, function, fix):
+    message = refusal(**{method: function, "on_session_close": fine()})
+    assert message.startswith(f"plugin mine, {method}: ")
+    assert fix in message
+
+
+def test_two_forms_must_be_cached_alike():
+    message = refusal(predicate_fn=hookimpl(cached(**by_name, reads="node")(lambda s: None)), batch_predicate_fn=fine())
+    assert message == "plugin mine, batch_predicate_fn: it is a form of predicate_fn. Give both the same @cached"
+
+
+@attrs.define
+class NeedsValue:
+    count: int
+
+
+def misspelt(self, sesion): ...
+def untyped(self, args): ...
+def plain_dict(self, memory: dict): ...
+def unknown_type(self, args: "Nowhere"): ...  # noqa: F821
+def no_first_value(self, memory: NeedsValue): ...
+
+
+@pytest.mark.parametrize(
+    ("constructor", "fix"),
+    [
+        (misspelt, "unknown parameter 'sesion'. Did you mean 'session'?"),
+        (untyped, "Write `args: YourClass`"),
+        (plain_dict, "memory has no attrs class as its type"),
+        (unknown_type, "name 'Nowhere' is not defined"),
+        (no_first_value, "Give each field of NeedsValue a default"),
+    ],
+)
+def test_a_faulty_constructor_is_refused(constructor, fix):
+    message = refusal(__init__=constructor, job_valid=fine())
+    assert message.startswith("plugin mine, __init__: ")
+    assert fix in message
+
+
+def test_a_class_without_hooks_is_refused():
+    assert refusal(helper=lambda self: None) == "plugin mine: Mine has no hooks. Mark its methods with @hookimpl"
+
+
+@pytest.mark.parametrize("kinds", ["v1/Service", ("Service",)])
+def test_kinds_must_be_listed_with_their_version(kinds):
+    assert 'kinds = ("v1/Service",)' in refusal(kinds=kinds, job_valid=fine())
+
+
+def test_two_packs_may_not_claim_one_name(install):
+    install("pack_a", "twin")
+    install("pack_b", "twin")
+    with pytest.raises(PluginError, match=r"plugin twin: pack_a and pack_b both claim this name\. Remove one"):
+        load_scenario((), naming("twin"))
+
+
+def test_a_pack_that_fails_to_import_breaks_only_configurations_that_name_it(install):
+    install("bad_pack", "bad", "1 / 0")
+    install("good_pack", "good")
+    assert fumarole.schedule((), naming("good")).cycles == 1
+    with pytest.raises(PluginError, match="plugin bad: bad_pack failed to import: ZeroDivisionError"):
+        load_scenario((), naming("bad"))
+
+
+def test_an_entry_point_names_a_class_or_a_module_with_one(install):
+    install("whole_module", "module", target="{pack}")
+    install("instance_pack", "instance", FINE + "    Plugin = Plugin()")
+    assert load_scenario((), naming("module")).policy.plugins[0].blueprint.cls.__name__ == "Plugin"
+    with pytest.raises(PluginError, match="Point its entry point at a class"):
+        load_scenario((), naming("instance"))
+
+
+@pytest.mark.parametrize(
+    ("source", "problem"),
+    [
+        ("", "must define one class with @hookimpl methods; found none"),
+        (FINE + FINE.replace("Plugin", "Other"), "found Plugin, Other"),
+        ("class Broken(:", "failed to import: SyntaxError"),
+    ],
+)
+def test_a_faulty_file_ends_the_command_with_status_3(install, tmp_path, source, problem):
+    install("loose", "unused", source)
+    (tmp_path / "tiers.yaml").write_text(str(naming("loose")))
+    command = ["schedule", "--nodes", "1:cpu=1", "-c", f"{tmp_path}/tiers.yaml", "--plugin", f"{tmp_path}/loose.py"]
+    result = CliRunner().invoke(main, command)
+    assert result.exit_code == 3
+    assert result.stderr.startswith("error: plugin loose: ")
+    assert problem in result.stderr
+
+
+def test_a_missing_file_is_bad_input():
+    with pytest.raises(InputError, match=r"nowhere\.py: there is no such Python file"):
+        load_scenario((), None, plugins=["nowhere.py"])
