@@ -1,0 +1,50 @@
+"""The manual's table has every finding code of the product, and no other."""
+
+import ast
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+CODE = re.compile(r"[a-z]+(-[a-z]+)*")
+MAKERS = {"Finding", "Malformed", "finding", "error", "_error", "add", "warn", "about_job", "about_queue"}
+
+
+def candidates(node):
+    """The expressions in which `node` names a code."""
+    if isinstance(node, ast.Call):
+        yield from (keyword.value for keyword in node.keywords if keyword.arg == "code")
+        callee = getattr(node.func, "attr", None) or getattr(node.func, "id", None)
+        # A trace's warnings all have one code; what their `warn` takes first is a topic.
+        if callee in MAKERS and len(node.args) > 1 and not ast.unparse(node.func).endswith("text.warn"):
+            yield node.args[callee == "_error"]
+    elif isinstance(node, ast.arguments):
+        yield from (
+            default for arg, default in zip(node.kwonlyargs, node.kw_defaults, strict=True) if arg.arg == "code"
+        )
+    elif isinstance(node, ast.Assign) and ast.unparse(node.targets[0]).lstrip("(").split(",")[0] == "code":
+        yield node.value.elts[0] if isinstance(node.value, ast.Tuple) else node.value
+    elif isinstance(node, ast.Return | ast.Yield) and isinstance(node.value, ast.Tuple) and node.value.elts:
+        # Functions that give a code, a message and a fix for their caller to place.
+        first = node.value.elts[0]
+        yield from [first] if isinstance(first, ast.Constant) and "-" in str(first.value) else []
+
+
+def codes_in_source():
+    files = [*ROOT.glob("sdk/**/*.py"), *ROOT.glob("builtin_plugins/**/*.py")]
+    nodes = (node for file in files for node in ast.walk(ast.parse(file.read_text())))
+    written = {
+        ast.unparse(value).removeprefix("f").strip("'")
+        for node in nodes
+        for value in candidates(node)
+        if isinstance(value, ast.Constant | ast.JoinedStr) and getattr(value, "value", "") is not None
+    }
+    expanded = {text.replace("{role}", role) for text in written for role in ("plugin", "action")}
+    return set(filter(CODE.fullmatch, expanded))
+
+
+def test_the_table_of_codes_is_complete():
+    table = (ROOT / "docs/check.md").read_text().partition("## Codes")[2]
+    listed = [code for row in re.findall(r"^\| (`.*?) \|", table, re.M) for code in re.findall(r"`(.*?)`", row)]
+
+    assert set(listed) == codes_in_source(), "each code needs a row in docs/check.md"
+    assert len(listed) == len(set(listed))
