@@ -1,10 +1,8 @@
 """The event loop. It jumps from one event to the next, and runs a cycle only where one could decide something."""
 
-import gc
 import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 
 from fumarole.engine.cluster import Cluster
@@ -25,7 +23,6 @@ from fumarole.simulation.world import World
 MOST_IDLE_WAKES = 1000
 """Once nothing else is left to happen, plugins may ask for this many cycles in a row that decide nothing."""
 _MOST_PLUGIN_WARNINGS = 20
-_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
 class Simulator:
@@ -62,13 +59,12 @@ class Simulator:
         self._interrupted = True
 
     def run(self, after_cycle: Callable[["Simulator"], object] | None = None) -> Simulation:
-        with _collecting_seldom():
-            self._play(after_cycle)
-            return self._result()
+        self._play(after_cycle)
+        return self._result()
 
     def _play(self, after_cycle: Callable[["Simulator"], object] | None) -> None:
         agenda, until, total = self._agenda, self.world.until, self.world.trace.count
-        cycle_at, idle_wakes = 0.0, 0
+        cycle_at, idle_wakes, is_due = 0.0, 0, True
         while self.jobs_done < total:
             event_at = agenda.next_time()
             soonest = min(event_at, cycle_at)
@@ -80,11 +76,12 @@ class Simulator:
             if event_at <= cycle_at:
                 agenda.step()
                 self._phases_seen.clear()
-                cycle_at, idle_wakes = min(cycle_at, self._tick(event_at)), 0
+                if not is_due:
+                    cycle_at, idle_wakes, is_due = min(cycle_at, self._tick(event_at)), 0, True
                 continue
             agenda.now = cycle_at
-            if self._run_cycle():
-                cycle_at = self._tick(agenda.now)
+            if is_due := self._run_cycle():
+                cycle_at, idle_wakes = self._tick(agenda.now), 0
             else:
                 idle_wakes += event_at == math.inf
                 cycle_at = self._wake_time(idle_wakes)
@@ -191,17 +188,6 @@ class Simulator:
         if self._interrupted:
             warnings.append(f"interrupted at {format_duration(self.now)}; the figures cover the run so far")
         return warnings
-
-
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """Cycles leave garbage, so the collector must run. At its usual pace it would take a fifth of the time."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
 
 
 def _why_unfinished(tenant: Tenant, reasons: Reasons, was_seen: bool) -> str:

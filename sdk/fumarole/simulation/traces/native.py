@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 from fumarole.findings import did_you_mean
 from fumarole.manifests.requests import is_schedulable
+from fumarole.model.pod_spec import PodSpec
 from fumarole.simulation.traces.jobs import MOST_PODS, TraceJob, pod_spec
 from fumarole.simulation.traces.source import TraceText
 from fumarole.simulation.traces.table import Header, Row, rows
@@ -11,6 +12,7 @@ from fumarole.simulation.traces.table import Header, Row, rows
 REQUIRED = ("name", "submit", "duration")
 _COLUMNS = (*REQUIRED, "namespace", "pods", "min_available", "queue", "priority", "user", "estimate")
 _LEAST_LIKELY_MEMORY = 2**20
+_MOST_SPECS = 4096
 
 
 def read_jobs(text: TraceText, header: Header, offered: Collection[str]) -> Iterator[TraceJob]:
@@ -25,17 +27,27 @@ def read_jobs(text: TraceText, header: Header, offered: Collection[str]) -> Iter
                 meant = next((f"Did you mean {name!r}?" for name in offered if name.endswith(f"/{column[:3]}")), "")
                 fix = did_you_mean(column, (*_COLUMNS, "cpu", "memory")) or meant
                 text.warn(f"column {column}", header.line, f"the column {column!r} is ignored", fix)
+    specs: dict[tuple[str | None, ...], PodSpec] = {}
     for row in rows(text, header, REQUIRED):
-        yield _job(row, resources)
+        written = tuple(map(row.cells.get, resources))
+        if written not in specs:
+            if len(specs) > _MOST_SPECS:
+                specs.clear()
+            specs[written] = _spec(row, resources)
+        yield _job(row, specs[written])
 
 
-def _job(row: Row, resources: dict[str, str]) -> TraceJob:
+def _spec(row: Row, resources: dict[str, str]) -> PodSpec:
+    spec = pod_spec(tuple((name, row.quantity(column)) for column, name in resources.items() if column in row.cells))
+    if 0 < spec.request["memory"] < _LEAST_LIKELY_MEMORY:
+        row.text.warn("bytes", row.line, f"memory {row.cells['memory']} is less than 1Mi", "A bare number counts bytes")
+    return spec
+
+
+def _job(row: Row, spec: PodSpec) -> TraceJob:
     cells = row.cells
     namespace, _, name = row.required("name").rpartition("/")
     pods = row.whole("pods", 1, 1, MOST_PODS)
-    spec = pod_spec(tuple([(resources[column], row.quantity(column)) for column in resources if column in cells]))
-    if 0 < spec.request.raw["memory"] < _LEAST_LIKELY_MEMORY:
-        row.text.warn("bytes", row.line, f"memory {cells['memory']} is less than 1Mi", "A bare number counts bytes")
     return TraceJob(
         name,
         row.seconds("submit"),
