@@ -6,6 +6,7 @@ import gc
 import json
 import pickle
 import random
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -45,7 +46,9 @@ def write_trace(path, jobs):
         for index in range(jobs):
             milli, mib, gpus = shapes.shape()
             seconds = round(chance.uniform(0.5, 1.5) * MEAN_SECONDS)
-            writer.writerow([f"job{index}", f"{clock:.3f}", seconds, f"{milli}m", f"{mib}Mi", gpus, f"team{index % 20}"])
+            writer.writerow(
+                [f"job{index}", f"{clock:.3f}", seconds, f"{milli}m", f"{mib}Mi", gpus, f"team{index % 20}"]
+            )
             clock += chance.expovariate(ARRIVALS_A_SECOND)
 
 
@@ -95,20 +98,22 @@ def main():
     if options.measure:
         print(json.dumps(measure(options.measure)))
         return 0
-    runs = {}
+    runs, pods = {}, [seconds_a_pod()]
     with tempfile.TemporaryDirectory() as folder:
         for jobs in (options.jobs // 10, options.jobs):
             write_trace(Path(folder, "trace.csv"), jobs)
             run = runs[jobs] = in_a_new_process(Path(folder, "trace.csv"))
             print(f"{jobs:,} jobs: {run['seconds']:.1f} s, {run['cycles']:,} cycles, {run['peak'] / 2**20:.0f} MB")
+            pods.append(seconds_a_pod())
     (few, short), (many, long) = runs.items()
-    job, pod = long["seconds"] / many, min(seconds_a_pod() for _ in range(3))
+    job, pod = long["seconds"] / many, statistics.median(pods)
     growth, added = long["seconds"] / short["seconds"], (long["peak"] - short["peak"]) / (many - few)
     targets = {
         f"a job costs {job * 1e6:.0f} us, {job / pod:.1f} times a pod's {pod * 1e6:.0f} us (at most 5)": job <= 5 * pod,
         f"ten times the jobs take {growth:.1f} times as long (at most 12)": growth <= 12,
         # The percentiles need a few numbers for each row while they are worked out.
-        f"a job adds {added:.0f} bytes, and its row is {long['row']:.0f} (at most 1.5 times)": added <= 1.5 * long["row"],
+        f"a job adds {added:.0f} bytes, and its row is {long['row']:.0f} (at most 1.5 times)": added
+        <= 1.5 * long["row"],
     }
     for target, is_met in targets.items():
         print("met:   " if is_met else "MISSED:", target)

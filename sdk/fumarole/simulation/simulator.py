@@ -1,8 +1,10 @@
 """The event loop. It jumps from one event to the next, and runs a cycle only where one could decide something."""
 
+import gc
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from fumarole.engine.cluster import Cluster
@@ -23,6 +25,7 @@ from fumarole.simulation.world import World
 MOST_IDLE_WAKES = 1000
 """Once nothing else is left to happen, plugins may ask for this many cycles in a row that decide nothing."""
 _MOST_PLUGIN_WARNINGS = 20
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
 class Simulator:
@@ -59,8 +62,9 @@ class Simulator:
         self._interrupted = True
 
     def run(self, after_cycle: Callable[["Simulator"], object] | None = None) -> Simulation:
-        self._play(after_cycle)
-        return self._result()
+        with _collecting_seldom():
+            self._play(after_cycle)
+            return self._result()
 
     def _play(self, after_cycle: Callable[["Simulator"], object] | None) -> None:
         agenda, until, total = self._agenda, self.world.until, self.world.trace.count
@@ -188,6 +192,17 @@ class Simulator:
         if self._interrupted:
             warnings.append(f"interrupted at {format_duration(self.now)}; the figures cover the run so far")
         return warnings
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Plugins may leave garbage, so the collector must run. At its usual pace it keeps walking the whole cluster."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _why_unfinished(tenant: Tenant, reasons: Reasons, was_seen: bool) -> str:
