@@ -9,6 +9,7 @@ from fumarole.engine.cycle import Cycle
 from fumarole.engine.loading.policy import Policy
 from fumarole.engine.observers import Observer, ScoreLog
 from fumarole.engine.outcome import Outcome
+from fumarole.errors import PluginError, describe
 from fumarole.logs import DEBUG_LEVEL
 
 
@@ -34,7 +35,7 @@ class Scheduler:
     def run_cycle(self, cluster: Cluster, now: float) -> Outcome:
         """Raises PluginError if a plugin fails, and then cluster and memory are as they were."""
         self._cycles += 1
-        memory = deepcopy(self.memory)
+        memory = {name: _copied(name, kept) for name, kept in self.memory.items()}
         cycle = Cycle(
             self.policy,
             cluster,
@@ -49,3 +50,10 @@ class Scheduler:
         outcome = cycle.run()
         self.memory = memory
         return outcome
+
+
+def _copied(plugin: str, memory: Any) -> Any:
+    try:
+        return deepcopy(memory)
+    except Exception as error:
+        raise PluginError(plugin, "memory", f"it cannot be copied: {describe(error)}. Keep plain data in it") from None

@@ -1,5 +1,7 @@
 """A faulty plugin is refused before any cycle, with its name, the hook and the fix."""
 
+import functools
+
 import attrs
 import pytest
 from click.testing import CliRunner
@@ -52,6 +54,9 @@ def wrapping(self):
         ("predicate_fn", hookimpl(awaited), "Remove `async`"),
         ("predicate_fn", hookimpl(wrapper=True)(wrapping), "Write a plain hook"),
         ("predicate_fn", hookimpl(tryfirst=True)(lambda self: None), "Order plugins in the tiers"),
+        ("on_allocate", hookimpl(lambda self: (yield)), "Remove `yield`"),
+        ("job_order_fn", property(fine()), "a hook must be a plain method"),
+        ("job_order_fn", hookimpl(functools.cache(lambda self, job: 0)), "To reuse its answers, use @cached"),
         ("check_config", hookimpl(lambda self: None), "Put @staticmethod above @hookimpl"),
         ("predicate_fn", hookimpl(cached(**by_name, reads="node")(lambda self, task: None)), "`task` to `shape`"),
         ("predicate_fn", hookimpl(cached(reads="node")(lambda self: None)), "@cached needs by="),
@@ -100,6 +105,34 @@ def test_a_faulty_constructor_is_refused(constructor, fix):
     assert fix in message
 
 
+def test_a_faulty_arguments_class_is_the_plugins_fault():
+    @attrs.frozen
+    class Arguments:
+        def __attrs_post_init__(self):
+            raise RuntimeError("oops")
+
+    def constructor(self, args: Arguments): ...
+
+    assert refusal(__init__=constructor, job_valid=fine()).startswith(
+        "plugin mine, args: its class cannot be read: RuntimeError: oops"
+    )
+
+
+@pytest.mark.parametrize(
+    ("execute", "fix"),
+    [
+        (lambda self, act: None, "it takes (act). Write execute(self, session, act)"),
+        (lambda self, act, session: None, "it takes (act, session). Write execute(self, session, act)"),
+        (lambda self, session, act: (yield), "its body would never run. Remove `async` or `yield`"),
+        (awaited, "its body would never run. Remove `async` or `yield`"),
+    ],
+)
+def test_a_faulty_action_is_refused(execute, fix):
+    with pytest.raises(PluginError) as refused:
+        load_scenario((), {"actions": "mine"}, plugins={"mine": type("Mine", (), {"execute": execute})})
+    assert str(refused.value) == f"plugin mine, execute: {fix}"
+
+
 def test_a_class_without_hooks_is_refused():
     assert refusal(helper=lambda self: None) == "plugin mine: Mine has no hooks. Mark its methods with @hookimpl"
 
@@ -137,6 +170,7 @@ def test_an_entry_point_names_a_class_or_a_module_with_one(install):
     [
         ("", "must define one class with @hookimpl methods; found none"),
         (FINE + FINE.replace("Plugin", "Other"), "found Plugin, Other"),
+        ("raise SystemExit", "failed to import: SystemExit"),
         ("class Broken(:", "failed to import: SyntaxError"),
     ],
 )

@@ -3,6 +3,7 @@
 import math
 import re
 
+import attrs
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -110,6 +111,17 @@ def test_a_kind_must_be_declared_before_it_is_read():
         session.objects("Service")
 
     assert 'Add kinds = ("APIVERSION/Service",)' in failure(__init__=constructor, job_valid=answering(None)).problem
+
+
+def test_memory_must_be_plain_data():
+    @attrs.define
+    class Memory:
+        pods: object = None
+
+    def constructor(self, memory: Memory):
+        memory.pods = (name for name in "ab")
+
+    assert str(failure(__init__=constructor, job_valid=answering(None))).endswith("Keep plain data in it")
 
 
 def test_an_action_cannot_evict_a_protected_pod():

@@ -40,7 +40,7 @@ class Offer:
             target = self._fetch()
         except PluginError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise PluginError(self.name, None, f"{self.origin} failed to import: {describe(error)}") from error
         cls = _only_class(self.name, target, self.role) if isinstance(target, ModuleType) else target
         if not isinstance(cls, type):
@@ -105,7 +105,7 @@ def _import_file(name: str, path: Path) -> ModuleType:
     sys.modules[spec.name] = module
     try:
         spec.loader.exec_module(module)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise PluginError(name, None, f"{path} failed to import: {describe(error)}") from error
     return module
 

@@ -65,8 +65,13 @@ def inspect_plugin(name: str, cls: type) -> Blueprint:
 
 
 def inspect_action(name: str, cls: type) -> Blueprint:
-    if not callable(getattr(cls, "execute", None)):
+    if not callable(execute := getattr(cls, "execute", None)):
         raise PluginError(name, None, f"{cls.__name__} is no action. Give it a method execute(self, session, act)")
+    if inspect.iscoroutinefunction(execute) or inspect.isgeneratorfunction(execute):
+        raise PluginError(name, "execute", "its body would never run. Remove `async` or `yield`")
+    taken = list(_parameters(cls, "execute"))
+    if len(taken) != 2 or taken == ["act", "session"]:
+        raise PluginError(name, "execute", f"it takes ({', '.join(taken)}). Write execute(self, session, act)")
     return _blueprint(name, cls, ())
 
 
@@ -153,6 +158,11 @@ class _CachedSpecs:
 
 def _implementations(name: str, cls: type) -> Iterator[Implementation]:
     manager = _Manager()
+    for method in dir(cls):
+        member = inspect.getattr_static(cls, method, None)
+        inner = member.fget if isinstance(member, property) else member
+        if hasattr(inner, "fumarole_impl") and manager.parse_hookimpl_opts(cls, method) is None:
+            raise PluginError(name, method, "a hook must be a plain method. To reuse its answers, use @cached")
     for method, function in _members(cls):
         options = manager.parse_hookimpl_opts(cls, method)
         if options is None:
@@ -168,7 +178,7 @@ def _implementations(name: str, cls: type) -> Iterator[Implementation]:
         taken = _parameters(cls, method)
         declared = getattr(function, "fumarole_cached", None)
         problem = (
-            _option_mistake(options, function)
+            _option_mistake(options, function, hook)
             or _parameter_mistake(cls, method, hook, offered)
             or (declared and _cache_mistake(hook, declared))
         )
@@ -187,13 +197,15 @@ def _parameters(cls: type, method: str) -> dict[str, inspect.Parameter]:
     return dict(parameters[1:] if inspect.isfunction(inspect.getattr_static(cls, method)) else parameters)
 
 
-def _option_mistake(options: pluggy.HookimplOpts, function: Callable[..., Any]) -> str | None:
+def _option_mistake(options: pluggy.HookimplOpts, function: Callable[..., Any], hook: str) -> str | None:
     if options.get("wrapper") or options.get("hookwrapper"):
         return "hook wrappers are not supported. Write a plain hook"
     if options.get("tryfirst") or options.get("trylast"):
         return "tryfirst and trylast have no effect. Order plugins in the tiers instead"
     if inspect.iscoroutinefunction(function):
         return "hooks are not awaited. Remove `async`"
+    if inspect.isgeneratorfunction(function) and hookspecs.WIRING[hook].rule == "event":
+        return "an event's answer is not looked at, so its body would never run. Remove `yield`"
     return None
 
 

@@ -13,6 +13,7 @@ from fumarole.engine.hooks import bind
 from fumarole.engine.loading.absent import absent
 from fumarole.engine.loading.catalog import Catalog, Role
 from fumarole.engine.loading.inspection import Blueprint, Implementation
+from fumarole.errors import PluginError, describe
 from fumarole.findings import Finding, InputError
 from fumarole.hookspecs import WIRING
 from fumarole.logs import plugin_logger
@@ -69,6 +70,8 @@ def resolve(config: Config, catalog: Catalog, *, skip_unknown_plugins: bool = Fa
             except InputError as error:
                 findings.extend(error.findings)
                 continue
+            except Exception as error:
+                raise PluginError(settings.name, "args", f"its class cannot be read: {describe(error)}") from error
             for check in blueprint.implementations:
                 if check.hook == "check_config":
                     findings.extend(bind(blueprint.cls, check, settings).findings(args, settings, config))
