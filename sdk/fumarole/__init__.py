@@ -27,6 +27,8 @@ from fumarole.offline.result import Result
 from fumarole.offline.run import schedule
 
 if TYPE_CHECKING:
+    from fumarole.authoring.inventory import plugins
+    from fumarole.authoring.scaffold import new
     from fumarole.comparison.result import Comparison
     from fumarole.comparison.run import compare
     from fumarole.lint.run import check
@@ -41,6 +43,8 @@ else:
         "check": "fumarole.lint.run",
         "compare": "fumarole.comparison.run",
         "Comparison": "fumarole.comparison.result",
+        "new": "fumarole.authoring.scaffold",
+        "plugins": "fumarole.authoring.inventory",
         "run": "fumarole.live.commands",
         "simulate": "fumarole.simulation.api",
         "Simulation": "fumarole.simulation.result",
@@ -66,6 +70,8 @@ __all__ = [  # noqa: RUF022
     "snapshot",
     "run",
     "write_report",
+    "plugins",
+    "new",
     "Result",
     "Comparison",
     "Simulation",

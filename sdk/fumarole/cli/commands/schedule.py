@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Unpack
 
 import click
 
+from fumarole.authoring.profiler import Profiler
 from fumarole.cli import options
 from fumarole.cli.output import show, warn
 from fumarole.cli.progress import spinner
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 @click.option("--report", metavar="FILE.html", help="Also write a page that is complete in itself.")
 @click.option("--all", "everything", is_flag=True, help="Show every row of every table.")
 @click.option("--fail-on-pending", is_flag=True, help="Exit with status 1 if any pod waits.")
+@click.option("--profile", is_flag=True, help="Show on stderr the time and calls of each plugin and hook.")
 def schedule(
     config: str | None,
     filenames: Sequence[str],
@@ -33,13 +35,16 @@ def schedule(
     report: str | None,
     everything: bool,
     fail_on_pending: bool,
+    profile: bool,
     **inputs: Unpack[Options],
 ) -> None:
     """Decide where pending pods go."""
     if not (filenames or inputs.get("nodes") or inputs.get("kubeconfig")):
         raise click.UsageError("There is nothing to schedule. Give manifests with -f.")
+    profiler = Profiler()
     with spinner() as progress, collector_paused():
-        result = play(load_scenario(filenames, config, **inputs), cycles=cycles, observers=[progress]).result()
+        observers = [progress, profiler] if profile else [progress]
+        result = play(load_scenario(filenames, config, **inputs), cycles=cycles, observers=observers).result()
         gc.freeze()  # The process is about to end, so nothing that it has built is worth collecting.
 
     def tables() -> Iterable[RenderableType]:
@@ -53,5 +58,9 @@ def schedule(
         from fumarole.report.html.reports import write_report
 
         write_report(result, report, caption=config or "")
+    if profile:
+        from fumarole.authoring.tables import print_profile
+
+        print_profile(profiler)
     if fail_on_pending and (result.pending or result.pipelined):
         raise SystemExit(1)
