@@ -179,7 +179,7 @@ def _by_subtree(first: tree.Branch, second: tree.Branch) -> int:
     """Two leaves are compared through the subtrees in which their lines part. Leaves go before parents."""
     if bool(first.children) != bool(second.children):
         return 1 if first.children else -1
-    if not first.children:
+    if not first.children and first.above is not second.above:
         depth = first.shared_depth(second)
         first, second = first.at_depth(depth), second.at_depth(depth)
     ours, theirs = first.standing, second.standing

@@ -23,11 +23,12 @@ class Branch:
     cap: Resources
     deserved: Resources
     above: tuple[Branch, ...] = ()
-    """Its parent first, root last."""
+    """Its parent first, root last. Siblings share one tuple."""
     children: list[Branch] = attrs.Factory(list)
     counted: Resources = attrs.Factory(Resources)
     """A parent's holdings; of a leaf's, what its ancestors have been told."""
-    opening_share: float = 0.0
+    standing: tuple[float, bool] = (0.0, False)
+    """In the tree, smaller is served first. As in Volcano, a parent's stays as it was when the cycle began."""
     has_deserved: bool = attrs.field(
         init=False, default=attrs.Factory(lambda branch: bool(branch.deserved.present()), takes_self=True)
     )
@@ -39,11 +40,6 @@ class Branch:
     @property
     def share(self) -> float:
         return self.held.share_of(self.deserved) if self.has_deserved else 1.0
-
-    @property
-    def standing(self) -> tuple[float, bool]:
-        """Smaller is served first. As in Volcano, a parent keeps the share that it had when the cycle began."""
-        return self.opening_share if self.children else self.share, not self.has_deserved
 
     def nearest(self, levels: int) -> tuple[Branch, ...]:
         """Its ancestors up to that level, without root."""
@@ -57,9 +53,13 @@ class Branch:
         """Its ancestor that has `depth` ancestors, or itself."""
         return self.above[-1 - depth] if depth < len(self.above) else self
 
+    def take_stand(self) -> None:
+        self.standing = self.share, not self.has_deserved
+
     def pass_up(self) -> None:
         """Bring a leaf's ancestors up to date with what it holds."""
         change, self.counted = self.queue.allocated - self.counted, self.queue.allocated
+        self.take_stand()
         for ancestor in self.above:
             ancestor.counted += change
 
@@ -109,17 +109,17 @@ def hierarchical(session: Session) -> dict[Queue, Branch]:
     def grow(branch: Branch, capability: Resources) -> None:
         branches[branch.queue] = branch
         below = children.get(branch.queue.name, [])
-        guaranteed = total_guarantee(below)
+        guaranteed, line = total_guarantee(below), (branch, *branch.above)
         for queue in below:
             inherited = Resources.from_raw(capability.raw | limits(queue.capability).raw)
             cap = cap_of(queue, branch.cap, guaranteed).at_most(inherited)
-            child = Branch(queue, accounts[queue.name], cap, _deserved(queue), (branch, *branch.above))
+            child = Branch(queue, accounts[queue.name], cap, _deserved(queue), line)
             branch.children.append(child)
             grow(child, inherited)
             branch.account.inqueue += child.account.inqueue
             branch.account.elastic += child.account.elastic
         branch.counted = Resources.sum([branch.queue.allocated, *(child.counted for child in branch.children)])
-        branch.opening_share = branch.share
+        branch.take_stand()
 
     root = session.queues[ROOT]
     # Root is limited by its own capability, not by the cluster. One that names anything forbids what it leaves out.
