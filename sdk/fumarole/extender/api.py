@@ -1,0 +1,66 @@
+"""The Python function behind `fumarole extender`."""
+
+import asyncio
+import ipaddress
+import socket
+import threading
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from fumarole.config.sources import Source
+from fumarole.engine.loading.catalog import Extras
+from fumarole.extender.reach import served_policy, tier_entry
+from fumarole.extender.service import Service
+from fumarole.findings import Finding, InputError
+from fumarole.serving import parse_address, require_extra
+
+
+def serve_extender(
+    names: Sequence[str] = (),
+    config: Source | None = None,
+    *,
+    plugins: Extras = (),
+    listen: str = "127.0.0.1:8713",
+    max_request_size: int = 256 * 2**20,
+    skip_unknown_plugins: bool = False,
+    strict: bool = False,
+    on_ready: Callable[[dict[str, Any]], object] | None = None,
+    on_warning: Callable[[str], object] = warnings.warn,
+    stop: threading.Event | None = None,
+) -> None:
+    """Serve plugins as `fumarole extender` does, until `stop` is set or, in the main thread, SIGTERM or SIGINT comes.
+
+    Once it listens, `on_ready` gets the entry for Volcano's tiers. Raises InputError or PluginError only if it cannot
+    start.
+    """
+    require_extra()
+    from fumarole.extender.server import application, serve
+
+    host, port = parse_address(listen)
+    policy = served_policy(names, config, plugins, skip_unknown_plugins=skip_unknown_plugins, strict=strict)
+    for finding in policy.findings:
+        on_warning(str(finding))
+    app = application(Service(policy, on_warning), max_request_size)
+    with _listener(host, port) as listener:
+        url, caution = advertised(*listener.getsockname()[:2])
+        if caution:
+            on_warning(caution)
+        entry = tier_entry(policy, url)
+        asyncio.run(serve(app, listener, lambda: on_ready and on_ready(entry), stop or threading.Event()))
+
+
+def advertised(ip: str, port: int) -> tuple[str, str | None]:
+    """The URL at which Volcano finds a bound address, and a caution if others can too."""
+    address = ipaddress.ip_address(ip)
+    host = socket.gethostname() if address.is_unspecified else f"[{ip}]" if address.version == 6 else ip
+    caution = f"Volcano sends no credential, so anyone who can reach {host}:{port} can mislead the plugins"
+    return f"http://{host}:{port}", None if address.is_loopback else caution
+
+
+def _listener(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        message = f"cannot listen on {host}:{port}: {error.strerror}"
+        raise InputError(Finding("cannot-listen", message, "Choose another address with --listen")) from None

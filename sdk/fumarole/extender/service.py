@@ -1,0 +1,112 @@
+"""Answers Volcano's calls, from one session to the next, and says no whenever it cannot ask the plugins."""
+
+import time
+from collections.abc import Callable
+from copy import deepcopy
+from typing import NamedTuple
+
+from fumarole.engine.cluster import Cluster
+from fumarole.engine.cycle import Cycle
+from fumarole.engine.loading.policy import Policy
+from fumarole.engine.scheduler import Scheduler
+from fumarole.errors import PluginError, describe
+from fumarole.extender.mirror import NEVER, REJECT, Mirror, Unknown
+from fumarole.extender.payloads import Payload, read_session
+
+OPEN, CLOSE = "onSessionOpen", "onSessionClose"
+_MALFORMED = (AttributeError, KeyError, TypeError, ValueError, OverflowError)
+"""What reading a request raises if it is not shaped as Volcano's are. A plugin's errors arrive as PluginError."""
+_MOST_COMPLAINTS = 20
+
+
+class _Call(NamedTuple):
+    answer: Callable[[Mirror, Payload], Payload]
+    declined: Payload
+    """The safe response. An HTTP error is not one: Volcano would take it as a yes."""
+    is_event: bool = False
+
+
+_CALLS = {
+    "predicate": _Call(Mirror.predicate, {"status": "fumarole extender cannot answer; see its log", "code": NEVER}),
+    "prioritize": _Call(Mirror.prioritize, {"nodeScore": {}}),
+    "preemptable": _Call(Mirror.preemptable, {"status": REJECT, "victims": []}),
+    "reclaimable": _Call(Mirror.reclaimable, {"status": REJECT, "victims": []}),
+    "queueOverused": _Call(Mirror.queue_overused, {"overused": True}),
+    "jobEnqueueable": _Call(Mirror.job_enqueueable, {"status": REJECT}),
+    "jobReady": _Call(Mirror.job_ready, {"status": False}),
+    "allocateFunc": _Call(Mirror.allocate, {"errorMessage": "fumarole extender cannot follow; see its log"}, True),
+    "deallocateFunc": _Call(Mirror.deallocate, {}, True),
+}
+VERBS = (OPEN, *_CALLS, CLOSE)
+
+
+class Service:
+    """The protocol has no session id, so one service follows one scheduler."""
+
+    def __init__(self, policy: Policy, complain: Callable[[str], object], clock: Callable[[], float] = time.time):
+        self._policy, self._tell_user, self._clock = policy, complain, clock
+        self._memory = self._draft = Scheduler(policy).memory
+        self._mirror: Mirror | None = None
+        self._is_sound = False
+        """Whether the session has gone without a failure, so that the plugins' memory may be kept."""
+        self._complaints: set[str] = set()
+        self._last_complaints: set[str] = set()
+
+    def answer(self, verb: str, request: Payload) -> Payload:
+        if verb == OPEN:
+            self._forget_session()
+        try:
+            if verb == OPEN:
+                self._open(request)
+            elif verb == CLOSE:
+                self._close()
+            elif self._mirror:
+                return _CALLS[verb].answer(self._mirror, request)
+            else:
+                return self._decline(verb, "no session is open, so all is refused until Volcano opens the next")
+        except PluginError as error:
+            return self._decline(verb, f"{error}\n{error.frames()}".rstrip())
+        except Unknown as error:
+            return self._decline(verb, f"{verb}: {error}")
+        except _MALFORMED as error:
+            return self._decline(verb, f"{verb}: the request is not as Volcano sends it ({describe(error)})")
+        return {}
+
+    def unreadable(self, verb: str, problem: str) -> Payload:
+        """The response to a call whose request could not be read."""
+        if verb == OPEN:
+            self._forget_session()
+        return self._decline(verb, f"{verb}: {problem}")
+
+    def _decline(self, verb: str, problem: str) -> Payload:
+        self._complain(problem)
+        self._is_sound = False
+        call = _CALLS.get(verb)
+        # After a missed event, whatever the plugins have counted is wrong.
+        if call is None or call.is_event:
+            self._mirror = None
+        return call.declined if call else {}
+
+    def _forget_session(self) -> None:
+        self._mirror = None
+        self._last_complaints, self._complaints = self._complaints, set()
+
+    def _open(self, request: Payload) -> None:
+        snapshot = read_session(request, self._clock(), self._complain)
+        self._draft = deepcopy(self._memory)
+        self._mirror = Mirror(Cycle(self._policy, Cluster(snapshot), snapshot.now, self._draft))
+        self._is_sound = True
+
+    def _close(self) -> None:
+        mirror, self._mirror = self._mirror, None
+        for warning in mirror.close() if mirror else ():
+            self._complain(warning)
+        if mirror and self._is_sound:
+            self._memory = self._draft
+
+    def _complain(self, problem: str) -> None:
+        """A session opens every second, so a problem that lasts is told only when it begins."""
+        if problem not in self._complaints and len(self._complaints) < _MOST_COMPLAINTS:
+            self._complaints.add(problem)
+            if problem not in self._last_complaints:
+                self._tell_user(problem)

@@ -1,0 +1,22 @@
+"""What the commands that use the network have in common."""
+
+import re
+from importlib.util import find_spec
+
+from fumarole.findings import Finding, InputError
+
+_ADDRESS = re.compile(r"\[?(?P<host>[^\[\]]*?)\]?:(?P<port>\d{1,5})", re.ASCII)
+
+
+def require_extra() -> None:
+    if missing := [name for name in ("aiohttp", "kubernetes", "prometheus_client") if not find_spec(name)]:
+        message = f"talking to a cluster needs Fumarole's live extra, and {missing[0]} is not installed"
+        raise InputError(Finding("missing-extra", message, "In Fumarole's source folder, run: pip install '.[live]'"))
+
+
+def parse_address(listen: str) -> tuple[str, int]:
+    """Without a host, it is loopback."""
+    match = _ADDRESS.fullmatch(listen)
+    if not match or int(match["port"]) > 65535:
+        raise InputError(Finding("bad-option", f"{listen!r} is not an address such as 127.0.0.1:8080"))
+    return match["host"] or "127.0.0.1", int(match["port"])
