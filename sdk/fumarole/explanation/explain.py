@@ -1,9 +1,10 @@
 """Puts an explanation together."""
 
+from collections.abc import Sequence
 from typing import Unpack
 
 from fumarole.config.sources import Source
-from fumarole.engine.loading.catalog import Catalog
+from fumarole.engine.observers import Observer
 from fumarole.explanation.claims import claims
 from fumarole.explanation.inquiry import Inquiry
 from fumarole.explanation.queues import explain_queue, lineage, standings
@@ -15,7 +16,7 @@ from fumarole.explanation.surprises import surprises
 from fumarole.explanation.votes import votes
 from fumarole.model.snapshot import Pod
 from fumarole.offline.run import play
-from fumarole.offline.scenario import Options, Sources, load_scenario
+from fumarole.offline.scenario import Options, Scenario, Sources, load_scenario
 
 
 def explain(
@@ -31,20 +32,25 @@ def explain(
 
     `name` is `[KIND/][NAMESPACE/]NAME`. `replays` bounds the search for changes that would make it run.
     """
-    scenario = load_scenario(manifests, config, **options)
+    return explain_scenario(name, load_scenario(manifests, config, **options), cycles=cycles, replays=replays)
+
+
+def explain_scenario(
+    name: str, scenario: Scenario, *, cycles: int | None, replays: int | None, observers: Sequence[Observer] = ()
+) -> Explanation:
     subject = find_subject(name, scenario.snapshot)
     if subject.kind == "queue":
-        return explain_queue(play(scenario, cycles=cycles), subject.key)
-    inquiry = Inquiry.full(subject, scenario, cycles)
+        return explain_queue(play(scenario, cycles=cycles, observers=observers), subject.key)
+    inquiry = Inquiry.open(subject, scenario, cycles, observers)
     pod, blocker, notes, found = inquiry.pod, inquiry.blocker, surprises(inquiry), None
     replays = default_replays(scenario.snapshot) if replays is None else replays
     if inquiry.state == "waiting" and replays > 0:
         was_cut_short = len(inquiry.run.outcomes) == cycles
-        settled = Inquiry.brief(subject, scenario) if was_cut_short else inquiry
+        settled = inquiry.again(scenario) if was_cut_short else inquiry
         if gets_further(inquiry, settled):
             notes.append(Note("runs-later", "Nothing needs to change: given more cycles, it runs."))
         else:
-            found = search(settled, Catalog(options.get("plugins", ())), replays)
+            found = search(settled, replays)
     return Explanation(
         kind=subject.kind,
         summary=summary(inquiry),

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import attrs
 
 from fumarole.engine.hooks import Refusal
 from fumarole.engine.loading.policy import Entry
+from fumarole.engine.observers import Observer
 from fumarole.engine.outcome import ActionNotes, Evict
 from fumarole.engine.reasons import Reasons
 from fumarole.explanation.recorder import Recorder, Trial, Turn, Visit
@@ -31,18 +32,23 @@ class Inquiry:
     subject: Subject
     run: Run
     record: Recorder
+    _observers: Sequence[Observer]
 
     @classmethod
-    def brief(cls, subject: Subject, scenario: Scenario, cycles: int | None = None) -> Inquiry:
-        """One run, without the evidence on each node and victim."""
-        record = Recorder(subject.job)
-        return cls(subject, play(_silenced(scenario), cycles=cycles, observers=[record]), record)
+    def open(cls, subject: Subject, scenario: Scenario, cycles: int | None, observers: Sequence[Observer]) -> Inquiry:
+        """Two runs: the first shows which few pods are worth following node by node and victim by victim."""
 
-    @classmethod
-    def full(cls, subject: Subject, scenario: Scenario, cycles: int | None = None) -> Inquiry:
-        """Two runs: the first shows which few pods are worth following."""
-        record = Recorder(subject.job, set(cls.brief(subject, scenario, cycles)._telling_pods()))
-        return cls(subject, play(scenario, cycles=cycles, observers=[record]), record)
+        def played(scenario: Scenario, record: Recorder) -> Inquiry:
+            return cls(subject, play(scenario, cycles=cycles, observers=[record, *observers]), record, observers)
+
+        first = played(_silenced(scenario), Recorder(subject.job))
+        return played(scenario, Recorder(subject.job, set(first._telling_pods())))
+
+    def again(self, scenario: Scenario, cycles: int | None = None) -> Inquiry:
+        """The same subject in another run, which follows no pod."""
+        record = Recorder(self.subject.job)
+        run = play(_silenced(scenario), cycles=cycles, observers=[record, *self._observers])
+        return Inquiry(self.subject, run, record, self._observers)
 
     # The job
 
@@ -121,11 +127,10 @@ class Inquiry:
     def is_stuck(self) -> bool:
         """Whether pods of the job hold a promise of room that nothing will come of."""
         last = self.run.outcomes[-1]
-        return not (last.binds or last.evictions or self.run.cluster.releasing) and any(
-            self.job in notes.refusals and notes.refusals[self.job].hook == "job_pipelined"
-            for notes in last.notes
-            if self.job
-        )
+        job = self.job
+        if job is None or job.counts.ready + sum(task.job is job for task in last.pipelined) >= job.min_member:
+            return False
+        return any(refusal.hook == "job_pipelined" for refusal in self.obstacles)
 
     @cached_property
     def blocker(self) -> Task | None:

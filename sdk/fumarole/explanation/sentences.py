@@ -45,7 +45,8 @@ def _cause(inquiry: Inquiry) -> str:
         return inquiry.reason_of(pod)
     blocker = inquiry.blocker
     if blocker and (refusal := inquiry.refusal_of(blocker)):
-        own = _refused("it" if is_pod and blocker is pod else blocker.name, refusal, job)
+        name = blocker.name if not is_pod else "it" if blocker is pod else f"its sibling {blocker.name}"
+        own = _refused(name, refusal, job)
         if inquiry.trial and whole and job.min_member > 1 and inquiry.trial.ready:
             own = f"{whole.reason}, and {own}"
         return own + _spared(inquiry)
@@ -126,7 +127,8 @@ def _of_job(inquiry: Inquiry, pod: Pod) -> str:
             actions = listed(eviction.action for eviction in inquiry.lost)
             claimants = listed(one.claimant.group or "" for one in inquiry.lost if one.claimant)
             purpose = f", to make room for {claimants}" if claimants else ""
-            return f"loses {len(inquiry.lost):,} of its {plural(len(pods), 'pod')} to {actions}{purpose}"
+            lost = f"{len(inquiry.lost):,} of its {len(pods):,} pods" if len(pods) > 1 else "its only pod"
+            return f"loses {lost} to {actions}{purpose}"
         case "pipelined":
             promised = [
                 node.name for task, node in inquiry.run.outcomes[-1].pipelined.items() if task.job is inquiry.job

@@ -7,7 +7,8 @@ import click
 
 from fumarole.cli import options
 from fumarole.cli.output import show, warn
-from fumarole.offline.scenario import Options
+from fumarole.cli.progress import spinner
+from fumarole.offline.scenario import Options, load_scenario
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -38,11 +39,13 @@ def explain(
     **inputs: Unpack[Options],
 ) -> None:
     """Say why a pod, job or queue fared as it did, and what would make it run."""
-    from fumarole.explanation.explain import explain
+    from fumarole.explanation.explain import explain_scenario
 
     if not filenames and not inputs.get("kubeconfig"):
         raise click.UsageError("There is nothing to explain. Give manifests with -f.")
-    explanation = explain(name, filenames, config, cycles=cycles, replays=replays, **inputs)
+    with spinner() as progress:
+        scenario = load_scenario(filenames, config, **inputs)
+        explanation = explain_scenario(name, scenario, cycles=cycles, replays=replays, observers=[progress])
 
     def tables() -> Iterable[RenderableType]:
         from fumarole.report.explain_tables import explain_tables

@@ -35,9 +35,11 @@ def cluster_ideas(inquiry: Inquiry) -> Iterator[Idea]:
         for node in [node for node in cordoned if _selects(spec, node)][:_MOST_CORDONED]:
             yield Idea(partial(_uncordoned, scenario), [node.name])
     nodes = scenario.snapshot.nodes or [_BLANK_NODE]
+    # A node that has room was refused for something else, which its copy would share.
+    roomy = {node.name for node in run.cluster.nodes.values() if spec.request.fits_in(node.future_idle)}
     suitable = [node for node in nodes if _selects(spec, node) and not (untolerated(spec, node) or node.unschedulable)]
     if suitable:
-        model = min(suitable, key=lambda node: (_lacks(node, spec), spec.request.share_of(node.allocatable), node.name))
+        model = min(suitable, key=lambda node: (_lacks(node, spec), node.name in roomy, _gpus(node), node.name))
         size = model.allocatable.at_least(spec.request)
         planned = (pod for job in run.cluster.jobs.values() for pod in job.planned)
         waiting = [pod.spec.request for pod in (*run.cluster.tasks.values(), *planned) if pod.status is Status.PENDING]
@@ -53,6 +55,11 @@ def _selects(spec: PodSpec, node: StaticNode) -> bool:
 
 def _lacks(node: StaticNode, spec: PodSpec) -> int:
     return sum(node.allocatable[name] < spec.request[name] for name in spec.request)
+
+
+def _gpus(node: StaticNode) -> float:
+    """Or other devices: a pod that can do without should not be bought any."""
+    return sum(amount for name, amount in node.allocatable.items() if "/" in name)
 
 
 def _nodes_for(requests: Iterable[Resources], size: Resources) -> int:

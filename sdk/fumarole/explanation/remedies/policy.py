@@ -24,6 +24,15 @@ _WAIVABLE_HOOKS = ("job_enqueueable", "preemptive", *_SHARE_HOOKS, *_CLAIM_HOOKS
 _MOST_TIMES = 20
 
 
+def catalog_of(policy: Policy) -> Catalog:
+    """What is installed, and the very classes that the policy has, so that no file is imported twice."""
+    catalog = Catalog({entry.settings.name: entry.blueprint.cls for entry in policy.plugins})
+    actions = Catalog({entry.settings.name: entry.blueprint.cls for entry in policy.actions})
+    catalog.offers = [offer for offer in catalog.offers if offer.role == "plugin"]
+    catalog.offers += [offer for offer in actions.offers if offer.role == "action"]
+    return catalog
+
+
 class PolicyIdeas:
     def __init__(self, inquiry: Inquiry, catalog: Catalog) -> None:
         self._inquiry, self._catalog = inquiry, catalog

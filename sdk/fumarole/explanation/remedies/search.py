@@ -6,12 +6,11 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 import attrs
 
-from fumarole.engine.loading.catalog import Catalog
 from fumarole.explanation.inquiry import Inquiry
 from fumarole.explanation.remedies.cluster import cluster_ideas
 from fumarole.explanation.remedies.ideas import Attempt, Idea
 from fumarole.explanation.remedies.job import constraint_ideas, demand_ideas
-from fumarole.explanation.remedies.policy import PolicyIdeas
+from fumarole.explanation.remedies.policy import PolicyIdeas, catalog_of
 from fumarole.explanation.remedies.queues import queue_ideas
 from fumarole.explanation.result import Change, Remedy, Search
 from fumarole.model.snapshot import Snapshot
@@ -36,9 +35,9 @@ def gets_further(before: Inquiry, after: Inquiry) -> bool:
     return len(after.running) > len(before.running) and (job.counts.ready >= job.min_member or not after.waiting)
 
 
-def search(base: Inquiry, catalog: Catalog, replays: int) -> Search:
+def search(base: Inquiry, replays: int) -> Search:
     """`base` must have run until nothing changed."""
-    return _Search(base, catalog, replays).run()
+    return _Search(base, replays).run()
 
 
 @attrs.define(eq=False)
@@ -54,8 +53,9 @@ class _Lead:
 
 
 class _Search:
-    def __init__(self, base: Inquiry, catalog: Catalog, replays: int) -> None:
-        self._base, self._catalog, self._allowed = base, catalog, replays
+    def __init__(self, base: Inquiry, replays: int) -> None:
+        self._base, self._allowed = base, replays
+        self._catalog = catalog_of(base.run.scenario.policy)
         self._replays = 0
         self._leads: list[_Lead] = []
 
@@ -123,7 +123,7 @@ class _Search:
             return False
         self._replays += 1
         base, changes = self._base, [*lead.earlier, *attempt.changes]
-        after = Inquiry.brief(base.subject, attempt.scenario)
+        after = base.again(attempt.scenario)
         if gets_further(base, after):
             evicts = [pod for pod in after.evictions if pod not in base.evictions]
             displaces = [pod for pod in base.bound if pod not in after.bound and pod not in base.evictions]

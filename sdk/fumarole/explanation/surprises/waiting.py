@@ -1,111 +1,18 @@
-"""Points out behaviour of Volcano's that few expect, where it had a part in the outcome."""
+"""Surprises in why pods wait."""
 
 from collections import Counter
 from collections.abc import Iterator
 
-from fumarole.engine.outcome import Evict
-from fumarole.explanation.claims import deciding_round
 from fumarole.explanation.inquiry import Inquiry
-from fumarole.explanation.recorder import Round
 from fumarole.explanation.result import Note
-from fumarole.explanation.votes import votes
 from fumarole.explanation.words import listed
 from fumarole.model.resources import NOTHING, Resources
 from fumarole.model.snapshot import Phase
-from fumarole.model.state import Job, Task
+from fumarole.model.state import Job
 from fumarole.report.text import plural
 
 
-def surprises(inquiry: Inquiry) -> list[Note]:
-    """At most one of each kind."""
-    notes = [note for eviction in _evictions(inquiry) for note in _of_eviction(inquiry, eviction)]
-    if job := inquiry.job:
-        notes += _of_job(inquiry, job)
-        if inquiry.state == "waiting":
-            notes += [*_of_placing(inquiry, job), *_of_claims(inquiry, job)]
-    first: dict[str, Note] = {}
-    for note in notes:
-        first.setdefault(note.code, note)
-    return list(first.values())
-
-
-def _evictions(inquiry: Inquiry) -> list[Evict]:
-    return [*(eviction for eviction in inquiry.lost if inquiry.concerns(eviction.task)), *inquiry.gained]
-
-
-def _of_eviction(inquiry: Inquiry, eviction: Evict) -> Iterator[Note]:
-    victim, claimant = eviction.task, eviction.claimant
-    if claimant is None:
-        return
-    if asked := deciding_round(inquiry, eviction):
-        yield from _of_votes(inquiry, asked, victim)
-        lacking = claimant.request.beyond(asked.free)
-        if lacking and not any(victim.request[name] for name in lacking):
-            yield Note(
-                "needless-victim",
-                f"{victim.name} frees no {listed(lacking)}, which is all that {claimant.name} lacked on "
-                f"{asked.node.name}. Victims are taken in order, whether or not they help.",
-            )
-    if victim.group == claimant.group:
-        yield Note(
-            "own-pod-evicted",
-            f"{victim.name} is evicted for a pod of its own job. Preempt tries that after it has tried other jobs, "
-            "and keeps each such eviction whether or not the job can then run.",
-        )
-    turn = inquiry.turn_of(claimant)
-    verdict = next((one for one in turn.verdicts if one.node == eviction.node.name), None) if turn else None
-    if verdict and verdict.plugin and claimant.node is not eviction.node:
-        yield Note(
-            "evicted-in-vain",
-            f"{victim.name} is evicted in vain: {verdict.plugin} still refuses {claimant.name} on {verdict.node} "
-            f"({verdict.reason}). After evicting, {eviction.action} does not check the node again.",
-        )
-    job = victim.job
-    if job and job is not claimant.job and 0 < job.counts.ready < job.min_member:
-        yield Note(
-            "gang-broken",
-            f"{job.key} is left with {job.counts.ready} of the {job.min_member} pods that it needs, and those keep "
-            f"their nodes. {eviction.action.capitalize()} evicts pod by pod and stops once there is room: it never "
-            "takes a whole gang.",
-        )
-
-
-def _of_votes(inquiry: Inquiry, asked: Round, victim: Task) -> Iterator[Note]:
-    cast = list(votes(inquiry.run.scenario.policy, asked.answers[-1].hook.name, asked.answers))
-    tier = asked.answers[-1].hook.tier + 1
-    sparing = [vote for vote in cast if vote.permits is not None and victim.key not in vote.permits]
-    if earlier := [vote.plugin for vote in sparing if vote.tier < tier]:
-        yield Note(
-            "spared-by-earlier-tier",
-            f"{listed(earlier)} spared {victim.name}, but a tier that permits no victim is no veto: the question "
-            f"went on to tier {tier}, which permitted it.",
-        )
-    if same := [vote.plugin for vote in sparing if vote.tier == tier]:
-        yield Note(
-            "spared-in-same-tier",
-            f"{listed(same)} spared {victim.name}, but once the plugins of tier {tier} agreed on no victim, the "
-            f"next of them, {asked.answers[-1].hook.plugin}, started afresh.",
-        )
-    if unheard := [vote.plugin for vote in cast if vote.vote == "not asked" and vote.tier > tier]:
-        deciders = listed(vote.plugin for vote in cast if vote.tier == tier and vote.permits)
-        yield Note(
-            "later-tier-not-asked",
-            f"Tier {tier} ({deciders}) permitted victims, so {listed(unheard)} in a later tier had no say."
-            + _within_share(inquiry, asked, victim),
-        )
-
-
-def _within_share(inquiry: Inquiry, asked: Round, victim: Task) -> str:
-    if victim.job is None or asked.answers[-1].hook.name != "reclaimable":
-        return ""
-    queue, reports = victim.job.queue_name, inquiry.run.outcomes[asked.cycle - 1].reports
-    held, deserved = asked.held[queue], reports.get(queue, {}).get("deserved")
-    if deserved is None or any(held[name] > deserved[name] for name in held.present()):
-        return ""
-    return f" Queue {queue} held {held}, no more than it deserves."
-
-
-def _of_job(inquiry: Inquiry, job: Job) -> Iterator[Note]:
+def of_job(inquiry: Inquiry, job: Job) -> Iterator[Note]:
     counts = job.counts
     if counts.pending_best_effort and counts.ready < job.min_member and any(p.key in inquiry.bound for p in job.tasks):
         yield Note(
@@ -120,7 +27,7 @@ def _of_job(inquiry: Inquiry, job: Job) -> Iterator[Note]:
         )
 
 
-def _of_placing(inquiry: Inquiry, job: Job) -> Iterator[Note]:
+def of_placing(inquiry: Inquiry, job: Job) -> Iterator[Note]:
     whole, blocker, trial = inquiry.refusal_of(job), inquiry.blocker, inquiry.trial
     if whole and whole.hook == "job_valid" and (late := [p.role for p in job.planned if p.role in job.depends_on]):
         yield Note(
@@ -147,7 +54,8 @@ def _of_placing(inquiry: Inquiry, job: Job) -> Iterator[Note]:
     if turn := inquiry.turn_of(blocker):
         total = Resources.sum(turn.free)
         short = [name for name in blocker.request.present() if all(f[name] < blocker.request[name] for f in turn.free)]
-        if short and turn.free and blocker.request.fits_in(total):
+        could_fit = any(blocker.request.fits_in(node.allocatable) for node in inquiry.run.cluster.nodes.values())
+        if short and could_fit and blocker.request.fits_in(total):
             name = short[0]
             most = max(turn.free, key=lambda free: free[name])
             yield Note(
@@ -165,7 +73,7 @@ def _of_placing(inquiry: Inquiry, job: Job) -> Iterator[Note]:
                 )
 
 
-def _of_claims(inquiry: Inquiry, job: Job) -> Iterator[Note]:
+def of_claims(inquiry: Inquiry, job: Job) -> Iterator[Note]:
     last = inquiry.run.outcomes[-1]
     promised = [task for task in last.pipelined if task.job is job]
     if promised and inquiry.is_stuck:
@@ -183,7 +91,7 @@ def _of_claims(inquiry: Inquiry, job: Job) -> Iterator[Note]:
         if short and enough and visit.starving and not visit.starving[-1].value:
             yield Note(
                 "starving-ignores-roles",
-                f"{visit.action.capitalize()} stops once the job has {job.min_member} pods of any task, although "
+                f"{visit.action.capitalize()} stops once the job has {plural(job.min_member, 'pod')} of any task, although "
                 f"{listed(short)} is below its own minimum: only the total counts for starving.",
             )
         if visit.action != "reclaim" or job not in notes.failed_claims:
