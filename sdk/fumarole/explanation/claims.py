@@ -79,7 +79,7 @@ def _why_untried(inquiry: Inquiry, job: Job, visit: Visit, notes: ActionNotes) -
         return "no plugin says which jobs are starving, so none is"
     own = (notes.refusals[task] for task in job.tasks if task in notes.refusals)
     if refusal := next(own, None) or notes.refusals.get(job.queue) or whole:
-        return f"refused by {refusal}" if refusal.plugin else refusal.reason
+        return f"refused by {refusal}" if refusal.hook else refusal.reason
     if any(task in inquiry.run.outcomes[-1].pipelined for task in job.tasks):
         return "it stopped once the job was no longer starving"
     return "it tried none of the job's pods"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 import attrs
@@ -44,9 +44,9 @@ class Inquiry:
         first = played(_silenced(scenario), Recorder(subject.job))
         return played(scenario, Recorder(subject.job, set(first._telling_pods())))
 
-    def again(self, scenario: Scenario, cycles: int | None = None) -> Inquiry:
-        """The same subject in another run, which follows no pod."""
-        record = Recorder(self.subject.job)
+    def again(self, scenario: Scenario, cycles: int | None = None, pods: Collection[str] = ()) -> Inquiry:
+        """The same subject in another run, which follows only `pods`."""
+        record = Recorder(self.subject.job, pods)
         run = play(_silenced(scenario), cycles=cycles, observers=[record, *self._observers])
         return Inquiry(self.subject, run, record, self._observers)
 

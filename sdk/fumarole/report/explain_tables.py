@@ -19,6 +19,7 @@ from fumarole.report.text import plural
 _Row = TypeVar("_Row")
 _Parts = Iterator[RenderableType]
 _MOST_ROWS, _MOST_BEST_NODES, _MOST_BALLOTS, _MOST_QUEUES = 8, 5, 2, 16
+_NO_IDEA = "None of the changes that explain can try applies."
 _STYLES = {"permit": "green", "reject": "red", "abstain": "dim", "not asked": "dim", "off": "dim"}
 
 
@@ -160,7 +161,7 @@ class _Sections:
         yield from self._rest(search.remedies, "change")
         found = "Each was confirmed by a replay" if remedies else "Nothing that was tried makes it run"
         more = "" if search.complete else "; --replays N allows more"
-        yield text(f"{found} ({plural(search.replays, 'replay')}{more}).", "dim")
+        yield text(f"{found} ({plural(search.replays, 'replay')}{more})." if search.replays else _NO_IDEA, "dim")
 
     def _remedy(self, remedy: Remedy) -> Text:
         changes = ", and ".join(change.text for change in remedy.changes)

@@ -1,6 +1,6 @@
 """Surprises in evictions that took place."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import attrs
 
@@ -87,16 +87,27 @@ def of_unheard(inquiry: Inquiry, eviction: Evict) -> Iterator[Note]:
 
     plugins = tuple(muted(entry) if entry.settings.tier < tier else entry for entry in scenario.policy.plugins)
     without = attrs.evolve(scenario, policy=attrs.evolve(scenario.policy, plugins=plugins))
-    others = inquiry.again(without, len(inquiry.run.outcomes)).evictions
-    if victim.key not in others:
+    other = inquiry.again(without, len(inquiry.run.outcomes), [asked.claimant.key])
+    sparing = [
+        hook.plugin
+        for visit in other.record.visits
+        for again in visit.rounds
+        for hook, permits in again.answers
+        if hook.name == last.name and permits is not None and victim.key in _keys(again.candidates) - _keys(permits)
+    ]
+    if sparing and victim.key not in other.evictions:
         deciders = listed(vote.plugin for vote in cast if vote.tier == tier and vote.permits)
-        instead = [key for key in others if key not in inquiry.evictions]
+        instead = [key for key in other.evictions if key not in inquiry.evictions]
         yield Note(
             "later-tier-not-asked",
             f"Tier {tier} ({deciders}) permitted victims, so {listed(unheard)} in a later tier had no say."
-            f"{_within_share(inquiry, asked, victim)} Left to {listed(unheard)}, {victim.name} would stay"
+            f"{_within_share(inquiry, asked, victim)} If asked, {listed(sparing)} would spare {victim.name}"
             + (f", and {listed(instead)} would go." if instead else "."),
         )
+
+
+def _keys(tasks: Iterable[Task]) -> set[str]:
+    return {task.key for task in tasks}
 
 
 def _within_share(inquiry: Inquiry, asked: Round, victim: Task) -> str:

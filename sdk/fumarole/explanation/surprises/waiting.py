@@ -91,8 +91,8 @@ def of_claims(inquiry: Inquiry, job: Job) -> Iterator[Note]:
         if short and enough and visit.starving and not visit.starving[-1].value:
             yield Note(
                 "starving-ignores-roles",
-                f"{visit.action.capitalize()} stops once the job has {plural(job.min_member, 'pod')} of any task, although "
-                f"{listed(short)} is below its own minimum: only the total counts for starving.",
+                f"{visit.action.capitalize()} stops once the job has {plural(job.min_member, 'pod')} of any task, "
+                f"although {listed(short)} is below its own minimum: only the total counts for starving.",
             )
         if visit.action != "reclaim" or job not in notes.failed_claims:
             continue
