@@ -1,5 +1,6 @@
 import attrs
 import pytest
+import yaml
 
 from fumarole import InputError, hookimpl
 from fumarole.extender.reach import served_policy, tier_entry
@@ -73,13 +74,14 @@ def test_a_configuration_gives_arguments_to_the_plugins_that_are_named():
     assert policy.plugins[0].args == Arguments(5)
 
 
-def test_a_configuration_alone_serves_what_volcano_lacks(tmp_path, monkeypatch):
+def test_a_configuration_serves_what_volcano_lacks(tmp_path, monkeypatch):
     record = tmp_path / "pack-1.dist-info"
     record.mkdir()
     (record / "METADATA").write_text("Metadata-Version: 2.1\nName: pack\nVersion: 1\n")
     (record / "entry_points.txt").write_text(f"[fumarole.plugins]\npacked = {Mine.__module__}:Mine\n")
     monkeypatch.syspath_prepend(tmp_path)
     assert served(served_policy(config=config({"name": "gang"}, {"name": "tdm"}, {"name": "packed"}))) == ["packed"]
+    assert served(served_policy(["binpack"], config({"name": "packed"}))) == ["packed", "binpack"]
     with pytest.raises(InputError, match="nothing to serve"):
         served_policy(config="preset:default")
 
@@ -91,3 +93,9 @@ def test_the_entry_asks_only_for_the_calls_that_the_plugins_need():
         *("predicate", "queueOverused"),
         *("onSessionOpen", "allocateFunc", "deallocateFunc", "onSessionClose"),
     }
+
+
+def test_the_manual_shows_the_entry_that_is_printed():
+    page = (AVOID_SPOT.parents[2] / "extender.md").read_text()
+    entry = tier_entry(served_policy(plugins=[AVOID_SPOT]), "http://127.0.0.1:8713")
+    assert yaml.safe_dump([entry], sort_keys=False) in page

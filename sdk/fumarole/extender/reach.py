@@ -40,7 +40,7 @@ def served_policy(
     skip_unknown_plugins: bool = False,
     strict: bool = False,
 ) -> Policy:
-    """The named plugins and those in `plugins`, set up as `config` says; with neither, all in it that Volcano lacks.
+    """The named plugins, those in `plugins`, and those in `config` that Volcano lacks, set up as `config` says.
 
     Raises InputError for a plugin that could not be relied on, and under `strict` for any warning.
     """
@@ -48,7 +48,7 @@ def served_policy(
     command_line = Located.of({}, "<command line>")
     written = Config((), (), command_line) if config is None else load_config(config)
     wanted = dict.fromkeys([*names, *(plugins if isinstance(plugins, Mapping) else (Path(f).stem for f in plugins))])
-    entries = [entry for entry in written.plugins if (entry.name in wanted if wanted else _is_foreign(entry, catalog))]
+    entries = [entry for entry in written.plugins if entry.name in wanted or _is_foreign(entry, catalog)]
     tier = entries[-1].tier if entries else 0
     entries += [Settings(name, command_line, tier) for name in wanted if not any(written.entries(name))]
     served = attrs.evolve(written, actions=(), plugins=tuple(entries))

@@ -31,7 +31,7 @@ def _announce(entry: dict[str, Any]) -> None:
     "-c",
     "--config",
     metavar="FILE",
-    help="A configuration with the plugins' arguments. Given alone, all in it that Volcano lacks are served.",
+    help="A configuration with the plugins' arguments. All in it that Volcano lacks are served.",
 )
 @options.policy_options
 @click.option("--listen", default="127.0.0.1:8713", metavar="HOST:PORT", help="Default: 127.0.0.1:8713.")
