@@ -116,7 +116,7 @@ def test_a_gang_larger_than_its_queue(quota, nodes):
         "never-fits-queue",
         "apiVersion: batch.volcano.sh/v1alpha1",
     )
-    assert "at least 6 cpu to start, but queue small can have at most 4" in finding.message
+    assert "at least 6 cpu, but queue small can have at most 4" in finding.message
     assert "set minAvailable" in finding.fix
     assert codes(tiers, manifests(minAvailable=4), nodes=nodes) == []
 

@@ -39,7 +39,11 @@ MISTAKES = [
     ("volcano-only-plugin", "- name: deviceshare", beside_predicates("deviceshare")),
     ("unused-configuration", "- name: preempt", beside_predicates(configurations=[{"name": "preempt"}])),
     ("unknown-argument", "speed: 2", beside_predicates(entry("nodeorder", {"speed": 2}))),
-    ("obsolete-argument", "predicate.GPUNumberEnable: true", config([entry("predicates", {"predicate.GPUNumberEnable": True})])),
+    (
+        "obsolete-argument",
+        "predicate.GPUNumberEnable: true",
+        config([entry("predicates", {"predicate.GPUNumberEnable": True})]),
+    ),
     ("guide-only-key", "enabled: false", beside_predicates(entry("gang", enabled=False))),
     ("guide-only-key", "logLevel: 4", strategy(logLevel=4)),
     ("guide-only-argument", "nodeorder.weight: 2", beside_predicates(entry("nodeorder", {"nodeorder.weight": 2}))),
@@ -64,7 +68,7 @@ MISTAKES = [
     ("enqueue-vote-skipped", "- name: proportion", config(["proportion"], ["predicates", "overcommit"])),
     ("two-quota-plugins", "- name: capacity", beside_predicates("proportion", "capacity")),
     ("victims-fall-through", "- name: drf", config(["priority"], ["predicates", "drf"], actions="allocate, preempt")),
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize(("code", "line", "text"), MISTAKES, ids=[f"{code} {line}" for code, line, _ in MISTAKES])

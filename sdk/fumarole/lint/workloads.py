@@ -1,7 +1,5 @@
 """Jobs that will never start, however long they wait, and jobs that Volcano counts wrongly."""
 
-from collections.abc import Sequence
-
 from fumarole.engine import rules
 from fumarole.engine.cycle import Cycle
 from fumarole.engine.surroundings import create_planned_pods
@@ -28,7 +26,9 @@ def check_jobs(cycle: Cycle, places: Places) -> None:
         gang = Gang.of(job, together=bool(cycle.hooks["job_ready"]))
         if cycle.cluster.nodes and (obstacle := nodes.obstacle(gang)):
             places.about_job("never-fits-nodes", job, *obstacle)
-        if not _exceeds_queue(cycle, gang, faces_vote, places) and faces_vote and cycle.hooks["job_enqueueable"]:
+        if obstacle := _queue_obstacle(cycle, gang, faces_vote):
+            places.about_job("never-fits-queue", job, *obstacle)
+        elif faces_vote and cycle.hooks["job_enqueueable"]:
             _check_reservation(gang, places)
 
 
@@ -48,38 +48,37 @@ def _is_valid(cycle: Cycle, job: Job, places: Places) -> bool:
     return refusal is None
 
 
-def _exceeds_queue(cycle: Cycle, gang: Gang, faces_vote: bool, places: Places) -> bool:
+def _queue_obstacle(cycle: Cycle, gang: Gang, faces_vote: bool) -> tuple[str, str] | None:
     """A quota plugin reports the most that a queue can ever have as `cap`."""
-    job = gang.job
+    job, cluster = gang.job, cycle.cluster
     cap = cycle.outcome.reports.get(job.queue_name, {}).get("cap")
     if cap is None:
-        return False
-    if not cycle.cluster.nodes:
-        cap = Resources.from_raw({name: most for name, most in job.queue.capability.raw.items() if most})
-    # What the whole cluster lacks is not the queue's doing.
-    total = cycle.cluster.table.total
-    limited = [name for name in cap if not cycle.cluster.nodes or cap.raw[name] < total.raw[name]]
+        return None
     need = job.allocated + gang.least
-    if cycle.hooks["allocatable"] and (name := _beyond(need, cap, limited)):
-        problem, outcome = f"it needs at least {need.show(name)} {name} to start", "runs"
-        fix = f"Raise that queue's capability or guarantee, or {gang.smaller}"
-    elif faces_vote and job.min_resources and (name := _beyond(job.min_resources, cap, list(cap))):
-        # An earlier tier may admit it unasked; and where its pods ask too much, the nodes have said so.
-        if _beyond(need, total, [name] if cycle.cluster.nodes else []) or not rules.vote(
-            cycle.hooks["job_enqueueable"], job
-        ):
-            return False
-        problem, outcome = f"its minResources has {job.min_resources.show(name)} {name}", "admits"
-        fix = "Lower its minResources, or raise that queue's capability"
+    if cluster.nodes:
+        # What the whole cluster lacks is not the queue's doing.
+        lacking = _beyond(need, cluster.table.total)
+        cap = Resources.from_raw({name: most for name, most in cap.raw.items() if name not in lacking})
     else:
-        return False
-    message = f"{problem}, but queue {job.queue_name} can have at most {cap.show(name)}, so Volcano never {outcome} it"
-    places.about_job("never-fits-queue", job, message, fix)
-    return True
+        cap = Resources.from_raw({name: most for name, most in job.queue.capability.raw.items() if most})
+
+    def against(name: str) -> str:
+        return f"{name}, but queue {job.queue_name} can have at most {cap.show(name)}"
+
+    if cycle.hooks["allocatable"] and (over := _beyond(need, cap)):
+        message = f"to start, it needs at least {need.show(over[0])} {against(over[0])}, so Volcano never runs it"
+        return message, f"Raise that queue's capability or guarantee, or {gang.smaller}"
+    reserved = job.min_resources
+    # The vote is put because an earlier tier may admit the job unasked.
+    if faces_vote and reserved and (over := _beyond(reserved, cap)) and rules.vote(cycle.hooks["job_enqueueable"], job):
+        message = f"its minResources has {reserved.show(over[0])} {against(over[0])}, so Volcano never admits it"
+        return message, "Lower its minResources, or raise that queue's capability"
+    return None
 
 
-def _beyond(need: Resources, limit: Resources, names: Sequence[str]) -> str | None:
-    return next((name for name in names if name != "pods" and need.raw[name] > limit.raw[name] + EPSILON), None)
+def _beyond(need: Resources, limit: Resources) -> list[str]:
+    """The resources that `limit` names and `need` exceeds. No quota counts pods."""
+    return [name for name, most in limit.raw.items() if name != "pods" and need.raw[name] > most + EPSILON]
 
 
 def _check_reservation(gang: Gang, places: Places) -> None:
