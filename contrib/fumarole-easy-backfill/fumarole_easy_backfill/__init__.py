@@ -61,8 +61,9 @@ class EasyBackfill(Fifo):
                 refused[likeness] = f"there is no room for it now, and it is in line behind {first}"
                 act.wait(job, refused[likeness])
             elif ends_in_time:
+                pending = job.pending_tasks
                 if _start(act, job):
-                    reservation.ending += filter(forecast.can_end, job.tasks)
+                    reservation.ending += filter(forecast.can_end, pending)
             elif _start_beside(act, job, reservation, forecast) is _Tried.WOULD_DELAY:
                 refused[likeness] = f"it would delay {first}, which is first in line"
                 act.wait(job, refused[likeness])

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from fumarole.testing import Cluster
+from fumarole.testing import Cluster, assert_contract
 
 EASY, FIFO = "easy-backfill", "fifo"
 
@@ -58,6 +58,17 @@ def test_long_jobs_get_just_what_the_reservation_has_to_spare(cluster):
     cluster.job("second", cpu=2, estimate="100h")
     cluster.job("short", cpu=2, estimate="1h")
     assert cluster.schedule(actions=EASY).started == ["first", "short"]
+
+
+def test_a_running_job_can_grow_while_another_has_the_reservation():
+    cluster = Cluster()
+    cluster.nodes(2, cpu=8)
+    cluster.job("elastic", pods=2, min_available=1, cpu=2, on=["node-1"], running_for="1m", estimate="10m")
+    cluster.job("hour", cpu=4, on="node-1", running_for="0s", estimate="1h")
+    cluster.job("large", pods=2, cpu=8, priority=10)
+    cluster.job("long", cpu=1, estimate="2h")
+    outcome = cluster.schedule(actions=EASY, tiers=[["priority", {"name": "gang", "enableJobOrder": False}]])
+    assert outcome.started == ["elastic"]
 
 
 def test_a_long_job_may_not_take_the_quota_that_the_first_will_need():
@@ -150,3 +161,8 @@ def test_start_times_are_those_of_the_textbook_algorithm(seed):
         starts |= {int(name.removeprefix("job")): now for name in cluster.run(actions=EASY, cycles=1).started}
         cluster.advance(1)
     assert starts == expected
+
+
+@pytest.mark.parametrize("action", [FIFO, EASY])
+def test_it_keeps_the_contract(action):
+    assert_contract(action, actions=[action], clusters=range(10))
