@@ -1,7 +1,7 @@
 import pytest
 
 from fumarole import InputError
-from fumarole.testing import Cluster
+from fumarole.testing import Cluster, assert_contract
 
 HOUR = 3600
 
@@ -95,3 +95,7 @@ def test_the_user_is_a_label_of_the_group_or_its_pods_or_else_the_namespace(clus
 def test_nothing_is_divided_by_zero(cluster, arguments):
     with pytest.raises(InputError, match="must be > 0"):
         cluster.schedule("fairshare", arguments=arguments)
+
+
+def test_it_keeps_the_plugin_contract():
+    assert_contract("fairshare", labels={"fumarole.io/user": ["alice", "bob"]}, clusters=range(10))

@@ -1,7 +1,7 @@
 import pytest
 
 from fumarole import InputError
-from fumarole.testing import Cluster
+from fumarole.testing import Cluster, assert_contract
 
 TEN_MINUTES = {"guardrails.min-runtime": "10m"}
 FOUR_GPUS = {"guardrails.gpu-cap": 4}
@@ -99,3 +99,10 @@ def test_an_entry_that_cannot_do_its_work_is_pointed_out(cluster):
         cluster.schedule("guardrails")
     with pytest.raises(InputError, match="an earlier tier can admit jobs"):
         cluster.schedule("guardrails", arguments=FOUR_GPUS, tiers=[["overcommit"], ["guardrails"]])
+
+
+def test_it_keeps_the_plugin_contract():
+    arguments = TEN_MINUTES | {"guardrails.gpu-cap": 2}
+    assert_contract(
+        "guardrails", arguments=arguments, labels={"fumarole.io/user": ["alice", "bob"]}, clusters=range(10)
+    )
