@@ -9,6 +9,11 @@ _EQUAL_SHARES = 1e-6
 _hierarchical = active_if(lambda self: self.hierarchical)
 
 
+def _held_with(task: Task) -> Resources:
+    assert task.job
+    return task.job.allocated + task.request
+
+
 class Drf:
     """Dominant resource fairness: serves first the job whose largest share of any resource is smallest."""
 
@@ -32,9 +37,9 @@ class Drf:
         return job.allocated.share_of(self._total)
 
     @hookimpl
-    def preemptable(self, task: Task, candidates: Sequence[Task]) -> Iterator[Task]:
-        assert task.job
-        claimant_share = (task.job.allocated + task.request).share_of(self._total)
+    @cached(by=_held_with, reads="cluster")
+    def preemptable(self, shape: Resources, candidates: Sequence[Task]) -> Iterator[Task]:
+        claimant_share = shape.share_of(self._total)
         held: dict[Job, Resources] = {}
         for victim in candidates:
             assert victim.job

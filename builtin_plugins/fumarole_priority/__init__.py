@@ -2,6 +2,14 @@ from collections.abc import Sequence
 
 from fumarole import Job, Task, cached, hookimpl
 
+Standing = tuple[Job | None, int, int]
+
+
+def _standing(task: Task) -> Standing:
+    """Which job it is matters only if that job has pods to lose."""
+    assert task.job
+    return task.job if task.job.counts.ready else None, task.job.priority, task.priority
+
 
 class Priority:
     """Serves higher priorities first, and lets them preempt lower ones."""
@@ -21,11 +29,12 @@ class Priority:
         return job.counts.ready + job.counts.pipelined < len(job.tasks)
 
     @hookimpl
-    def preemptable(self, task: Task, candidates: Sequence[Task]) -> list[Task]:
-        return [victim for victim in candidates if _outranks(task, victim)]
-
-
-def _outranks(task: Task, victim: Task) -> bool:
-    if task.job and victim.job and task.job is not victim.job:
-        return task.job.priority > victim.job.priority
-    return task.priority > victim.priority
+    @cached(by=_standing, reads="cluster")
+    def preemptable(self, shape: Standing, candidates: Sequence[Task]) -> list[Task]:
+        own_job, job_priority, task_priority = shape
+        return [
+            victim
+            for victim in candidates
+            if victim.job
+            and (victim.priority < task_priority if victim.job is own_job else victim.job.priority < job_priority)
+        ]

@@ -30,7 +30,7 @@ class Permit(Enum):
 PERMIT: Final = Permit.PERMIT
 """A vote in favour. Unless this tier also rejects, later tiers are not asked, and their quotas do not apply."""
 
-Reads = Literal["static", "resources", "node", "own"]
+Reads = Literal["static", "resources", "node", "own", "cluster"]
 
 
 @attrs.frozen(kw_only=True)
@@ -48,6 +48,9 @@ class cached:
     that is defined earlier in the class.
 
     An order hook takes `reads="own"` and no `by`: its key changes only when the item's own tasks do.
+
+    `preemptable` and `reclaimable` take `reads="cluster"` and receive `shape` too. They may read anything else, and
+    are asked again after any placement or eviction. One that has no `task` parameter needs no declaration.
     """
 
     reads: Reads

@@ -40,7 +40,7 @@ def run_commands(block):
         assert doctest.OutputChecker().check_output(shown, printed, LOOSELY), f"$ {command}\n{printed}"
 
 
-@pytest.mark.parametrize("page", filter(has_examples, PAGES), ids=page_name)
+@pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=page_name)
 def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
     text = page.read_text()
     missing = [pack for pack in PACKS if pack in text and not importlib.util.find_spec(pack.replace("-", "_"))]

@@ -42,8 +42,9 @@ def test_the_order_of_a_whole_cycles_hook_calls(cluster):
         "job_enqueueable job_enqueued ",
         "task_order_fn task_order_fn overused job_domains_fn allocatable pre_predicate_fn predicate_fn node_order_fn "
         "on_allocate job_ready bind_annotations overused job_domains_fn allocatable pre_predicate_fn job_ready ",
-        "job_starving job_domains_fn job_starving pre_predicate_fn predicate_fn node_order_fn protected preemptable "
-        "job_pipelined job_domains_fn pre_predicate_fn predicate_fn on_session_close",
+        "job_starving job_domains_fn job_starving pre_predicate_fn allocatable predicate_fn node_order_fn "
+        "protected preemptable "
+        "job_pipelined job_domains_fn pre_predicate_fn allocatable predicate_fn on_session_close",
     ]
 
 

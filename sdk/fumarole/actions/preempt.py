@@ -44,20 +44,9 @@ class Preempt:
     def _claim(self, pool: VictimPool, own_job: bool, task: Task, domain: Nodes | None) -> bool:
         if not (may_evict(self._act, task) and self._act.pre_predicate(task)):
             return False
-        return self._make_room(task, self._options(pool, own_job, task, domain))
-
-    def _options(
-        self, pool: VictimPool, own_job: bool, task: Task, domain: Nodes | None
-    ) -> Iterator[tuple[Node, list[Task]]]:
-        """Each node with victims enough, best score first."""
-        for node in pool.nodes_for(task, within=domain, by_score=True):
-            candidates = [
-                victim
-                for victim in pool.candidates(node)
-                if (victim.job is task.job) == own_job and (victim.spec.best_effort or not task.spec.best_effort)
-            ]
-            if (victims := pool.preemptable(task, node, candidates)) is not None:
-                yield node, victims
+        # While the queue is full, a node's free room alone is of no use.
+        must_evict = not self._act.allocatable(task)
+        return self._make_room(task, pool.preemptable(task, within=domain, own_job=own_job, must_evict=must_evict))
 
     def _satisfied(self, task: Task, node: Node) -> bool:
         return task.request.fits_in(node.future_idle) and self._act.allocatable(task)

@@ -1,6 +1,6 @@
 from functools import partial
 
-from fumarole import Act, Nodes, Session, Status, Task, VictimPool
+from fumarole import Act, Nodes, Session, Task, VictimPool
 from fumarole.actions.arguments import PlacingArguments
 from fumarole.actions.claims import claim_for_job, may_evict
 
@@ -28,11 +28,7 @@ class Reclaim:
 def _claim(act: Act, pool: VictimPool, task: Task, domain: Nodes | None) -> bool:
     if not (may_evict(act, task) and act.preemptive(task) and act.pre_predicate(task)):
         return False
-    for node in pool.nodes_for(task, within=domain):
-        candidates = [victim for victim in pool.candidates(node) if victim.status is Status.RUNNING]
-        victims = pool.reclaimable(task, node, candidates) if candidates else None
-        if victims is None:
-            continue
+    for node, victims in pool.reclaimable(task, within=domain):
         order = act.victim_heap(victims, task)
         with act.statement() as attempt:
             while not task.request.fits_in(node.future_idle):

@@ -45,6 +45,7 @@ class Cycle:
         self.policy, self.cluster, self.now, self._memory = policy, cluster, now, memory
         self.observers, self._caching, self.refuses_claims = observers, caching, refuses_claims
         self.node_watchers = [observer for observer in observers if observer.watches_nodes]
+        self.reuses_votes = caching and not any(observer.hears_every_vote for observer in observers)
         self.changed = cluster.start_cycle()
         self.earlier_tallies, cluster.tallies = cluster.tallies, {}
         self.hooks: dict[str, list[Hook]] = {name: [] for name in WIRING}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
@@ -41,6 +41,8 @@ class Hook:
     """Takes all the hook's parameters, by position."""
     cached: cached | None
     instance: object
+    takes_subject: bool = True
+    """Whether it has the hook's first parameter. If not, its answer cannot depend on that."""
 
     @classmethod
     def of(cls, settings: Settings, method: str, call: Callable[..., Any]) -> Hook:
@@ -82,6 +84,20 @@ class Hook:
             raise self.answered(answer, "Return a list or None", *arguments)
         return None
 
+    def shape_of(self, task: Task) -> Hashable:
+        """What a cached hook's `by` makes of a task."""
+        assert self.cached
+        assert self.cached.by
+        try:
+            shape = self.cached.by(task)
+        except Exception as error:
+            raise self.raised(error, task) from error
+        try:
+            hash(shape)
+        except TypeError:
+            raise self.answered(shape, "`by` must return something hashable, such as a string or tuple", task) from None
+        return shape
+
     def findings(self, *arguments: object) -> list[Finding]:
         found = self.ask_for_list(*arguments) or []
         if not all(isinstance(finding, Finding) for finding in found):
@@ -107,7 +123,14 @@ def bind(instance: object, implementation: Implementation, settings: Settings) -
     method = getattr(instance, implementation.method)
     call = method if implementation.picks is None else _picking(method, implementation.picks)
     hook, declared = implementation.hook, implementation.cached
-    return Hook(settings.name, settings.tier, hook, implementation.method, call, declared, instance)
+    if declared and declared.reads == "cluster" and declared.by:
+        call = _shaping(call, declared.by)
+    takes_subject = implementation.picks is None or 0 in implementation.picks
+    return Hook(settings.name, settings.tier, hook, implementation.method, call, declared, instance, takes_subject)
+
+
+def _shaping(call: Callable[..., Any], by: Callable[[Task], Hashable]) -> Callable[..., Any]:
+    return lambda task, candidates: call(by(task), candidates)
 
 
 def _picking(method: Callable[..., Any], picks: tuple[int, ...]) -> Callable[..., Any]:

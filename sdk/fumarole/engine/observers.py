@@ -16,6 +16,8 @@ class Observer:
 
     watches_nodes = False
     """Whether `node_chosen` is called."""
+    hears_every_vote = False
+    """Whether victim hooks are asked for every claimant, also where an earlier answer could be reused."""
 
     def cycle_starts(self, number: int, outcome: Outcome) -> None:
         """Cycles are counted from 1. The outcome fills as the cycle runs."""

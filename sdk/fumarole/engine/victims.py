@@ -1,129 +1,168 @@
-"""Finds the nodes on which evictions could make room, ruling out the rest before any victim is looked at."""
+"""Finds the nodes on which permitted evictions would make room for a task."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from operator import attrgetter
+from typing import TYPE_CHECKING, NamedTuple
 
+import attrs
 import numpy as np
 
 from fumarole.engine import rules
+from fumarole.engine.evictable import Evictable
 from fumarole.engine.hooks import Refusal
-from fumarole.engine.nodes import Floats, Mask, Nodes, mask_of
-from fumarole.engine.placement.board import needs
+from fumarole.engine.nodes import Mask, Nodes, mask_of
 from fumarole.engine.placement.survey import most_common, refusal_counts
-from fumarole.engine.statement import EVICTABLE
 from fumarole.model.resources import Resources
+from fumarole.model.snapshot import Status
 from fumarole.model.state import Job, Node, Task
 
 if TYPE_CHECKING:
     from fumarole.engine.cycle import Cycle
 
+Options = Iterator[tuple[Node, list[Task]]]
+_BY_NAME = attrgetter("key")
+
+
+class _Ruling(NamedTuple):
+    """The tiers' answer about one node."""
+
+    had_candidates: bool
+    victims: list[Task]
+    sparing: list[str]
+    room: Resources
+
+
+@attrs.define
+class _Search:
+    """What going through the nodes came to."""
+
+    offered: bool = False
+    had_room: bool = False
+    sparing: dict[str, None] = attrs.Factory(dict)
+
+
+@attrs.define
+class _Known:
+    """What has been found out for one kind of claimant. In a backlog, most claims fail just as the last one did."""
+
+    rulings: dict[Node, _Ruling] = attrs.Factory(dict)
+    fruitless: dict[Hashable, _Search] = attrs.Factory(dict)
+
 
 class VictimPool:
-    """The running, preemptable pods of some jobs."""
+    """The running, preemptable pods of some jobs.
+
+    Both methods yield each node that no predicate rules out for good and whose permitted victims would make room,
+    with those victims. The task's nominated node comes first. Stop at the first that works: running out of nodes is
+    recorded as the reason why the task waits.
+    """
 
     def __init__(self, cycle: Cycle, jobs: Iterable[Job]) -> None:
         self._cycle, self._table = cycle, cycle.cluster.table
-        self._jobs = set(jobs)
-        self._evictable: dict[str, Floats] = {}
-        """For each resource asked about so far, what the pool's pods hold of it on each node."""
-        self._seen = len(self._table.changes)
-        self._sparing: dict[str, None] = {}
-        self._was_asked = False
+        self._evictable = Evictable(self._table, jobs)
+        self._known: dict[Hashable, _Known] = {}
+        self._known_at = -1
 
-    def candidates(self, node: Node) -> list[Task]:
-        """The pool's pods on one node, by name."""
-        return sorted(self._among(node.tasks), key=lambda task: task.key)
+    def preemptable(
+        self, task: Task, *, within: Nodes | None = None, own_job: bool = False, must_evict: bool = False
+    ) -> Options:
+        """Best score first. Victims are of the task's own job or of the others; with `must_evict`, at least one."""
+        job, needs_something = task.job, not task.spec.best_effort
 
-    def nodes_for(self, task: Task, *, within: Nodes | None = None, by_score: bool = False) -> Iterator[Node]:
-        """The nodes that no predicate rules out for good, and on which the task would fit if the whole pool went.
+        def is_candidate(victim: Task) -> bool:
+            return (victim.job is job) == own_job and (needs_something or victim.spec.best_effort)
 
-        They come by name or by falling score, except that the task's nominated node is first. Stop at the first that
-        works: running out of nodes is recorded as the reason why the task waits.
-        """
-        cycle, table = self._cycle, self._table
-        allowed = np.ones(table.size, dtype=bool) if within is None else mask_of(table, within)
+        likeness = (own_job, job if job and job.counts.ready else None, needs_something)
+        return self._options("preemptable", task, within, is_candidate, likeness, "victims" if must_evict else None)
+
+    def reclaimable(self, task: Task, *, within: Nodes | None = None) -> Options:
+        """By name. As in Volcano, only running pods are candidates, and a node without any is passed over."""
+        return self._options("reclaimable", task, within, _is_running, (), "had_candidates")
+
+    def _options(
+        self,
+        hook: str,
+        task: Task,
+        within: Nodes | None,
+        is_candidate: Callable[[Task], bool],
+        likeness: Hashable,
+        required: str | None,
+    ) -> Options:
+        """`likeness` is all that `is_candidate` depends on. `required` names a field that a node's ruling must have."""
+        cycle = self._cycle
+        allowed = np.ones(self._table.size, dtype=bool) if within is None else mask_of(self._table, within)
         if task in cycle.hopeless:
             allowed &= ~cycle.hopeless[task]
         sieve = cycle.placer.sieve(task, allowed)
         allowed &= ~sieve.hopeless
-        possible = allowed & self._could_fit(task.request)
-        count = int(np.count_nonzero(possible))
-        self._sparing.clear()
-        self._was_asked = False
-        nominated = table.by_name.get(task.nominated or "")
+        possible = allowed & self._evictable.could_fit(task.request)
+        known, question = self._known_for(hook, task, likeness), (task.request, required, possible.tobytes())
+        search = known.fruitless.get(question)
+        if search is None:
+            search = _Search()
+            for node in self._in_order(task, allowed, possible, by_score=hook == "preemptable"):
+                ruling = known.rulings.get(node) or self._ask(hook, task, node, is_candidate)
+                known.rulings[node] = ruling
+                search.sparing.update(dict.fromkeys(ruling.sparing))
+                if task.request.fits_in(ruling.room):
+                    search.had_room = True
+                    if required is None or getattr(ruling, required):
+                        search.offered = True
+                        yield node, ruling.victims.copy()
+            if not search.offered:
+                known.fruitless[question] = search
+        if count := int(np.count_nonzero(possible)):
+            nodes = f"{count} node{'s' * (count > 1)}"
+            self._give_up(task, f"on the {nodes} that could be cleared for it, {self._obstacle(hook, task, search)}")
+        elif allowed.any() or not sieve.refusals:
+            self._give_up(task, "no node would have room even if every pod that it may evict were gone")
+        else:
+            self._give_up(task, f"no eviction could help: {most_common(refusal_counts(sieve))}")
+
+    def _known_for(self, name: str, task: Task, likeness: Hashable) -> _Known:
+        """Answers hold until the cluster changes, for any claimant that no plugin can tell from this one."""
+        hooks = [hook for hook in self._cycle.hooks[name] if hook.takes_subject]
+        if not (self._cycle.reuses_votes and all(hook.cached for hook in hooks)):
+            return _Known()
+        if self._known_at != len(self._table.changes):
+            self._known_at, self._known = len(self._table.changes), {}
+        return self._known.setdefault((name, likeness, *[hook.shape_of(task) for hook in hooks]), _Known())
+
+    def _in_order(self, task: Task, allowed: Mask, possible: Mask, *, by_score: bool) -> Iterator[Node]:
+        nominated = self._table.by_name.get(task.nominated or "")
         if nominated and possible[nominated.row] and task.request.fits_in(nominated.future_idle):
-            possible[nominated.row] = False
+            possible = possible & (self._table.all_rows != nominated.row)
             yield nominated
         if possible.any():
-            yield from cycle.placer.ranked(task, allowed, possible) if by_score else table.objects[possible]
-        if count:
-            reason = f"on the {count} node{'s' * (count > 1)} that could be cleared for it, {self._obstacle(task)}"
-        elif allowed.any() or not sieve.refusals:
-            reason = "no node would have room even if every pod that it may evict were gone"
-        else:
-            reason = f"no eviction could help: {most_common(refusal_counts(sieve))}"
-        refusal = cycle.notes.refusals[task] = Refusal(None, None, reason)
-        if task.job:
-            cycle.notes.failed_claims.setdefault(task.job, (task, refusal))
+            yield from self._cycle.placer.ranked(task, allowed, possible) if by_score else self._table.objects[possible]
 
-    def preemptable(self, task: Task, node: Node, candidates: Sequence[Task]) -> list[Task] | None:
-        """The victims that the tiers permit, or None if evicting them all would not make room on the node."""
-        return self._permitted("preemptable", task, node, candidates)
-
-    def reclaimable(self, task: Task, node: Node, candidates: Sequence[Task]) -> list[Task] | None:
-        """The same for victims from other queues."""
-        return self._permitted("reclaimable", task, node, candidates)
-
-    def _obstacle(self, task: Task) -> str:
-        refusal = self._cycle.notes.refusals.get(task)
-        if refusal and refusal.hook == "allocatable":
-            return f"{refusal.plugin} still refused it ({refusal.reason})"
-        if self._sparing:
-            return f"{' and '.join(self._sparing)} permitted too few victims"
-        return "evicting did not help" if self._was_asked else "there was room but no pod to evict"
-
-    def _permitted(self, hook: str, task: Task, node: Node, candidates: Sequence[Task]) -> list[Task] | None:
-        hooks, self._was_asked = self._cycle.hooks, True
-        if hooks["protected"]:
-            candidates = [victim for victim in candidates if not self._is_protected(victim)]
-        victims, sparing = rules.victims(hooks[hook], task, tuple(candidates)) if candidates else ([], [])
-        self._sparing.update(dict.fromkeys(sparing if hooks[hook] else [f"the lack of any plugin with {hook}"]))
+    def _ask(self, hook: str, task: Task, node: Node, is_candidate: Callable[[Task], bool]) -> _Ruling:
+        hooks = self._cycle.hooks
+        candidates = sorted(filter(is_candidate, self._evictable.among(node.tasks)), key=_BY_NAME)
+        shields = {victim: rules.first_reason(hooks["protected"], victim) for victim in candidates}
+        exposed = tuple(victim for victim, shield in shields.items() if shield is None)
+        victims, sparing = rules.victims(hooks[hook], task, exposed) if exposed else ([], [])
+        sparing = [str(shield.plugin) for shield in shields.values() if shield] + sparing
         room = Resources.sum([node.future_idle, *(victim.request for victim in victims)])
-        return victims if task.request.fits_in(room) else None
+        return _Ruling(bool(candidates), victims, sparing, room)
 
-    def _is_protected(self, victim: Task) -> bool:
-        refusal = rules.first_reason(self._cycle.hooks["protected"], victim)
-        if refusal:
-            self._sparing[str(refusal.plugin)] = None
-        return refusal is not None
+    def _obstacle(self, hook: str, task: Task, search: _Search) -> str:
+        refusal = self._cycle.notes.refusals.get(task)
+        if search.had_room and refusal and refusal.hook == "allocatable":
+            return f"{refusal.plugin} still refused it ({refusal.reason})"
+        if search.sparing:
+            return f"{' and '.join(sorted(search.sparing))} permitted too few victims"
+        if search.had_room and not search.offered:
+            return "there was room but no pod to evict"
+        return "evicting did not help" if self._cycle.hooks[hook] else f"no plugin answers {hook}"
 
-    def _among(self, tasks: Iterable[Task]) -> list[Task]:
-        jobs = self._jobs
-        return [task for task in tasks if task.job in jobs and task.status in EVICTABLE and task.preemptable]
+    def _give_up(self, task: Task, reason: str) -> None:
+        refusal = self._cycle.notes.refusals[task] = Refusal(None, None, reason)
+        if task.job:
+            self._cycle.notes.failed_claims.setdefault(task.job, (task, refusal))
 
-    def _could_fit(self, request: Resources) -> Mask:
-        table = self._table
-        for row in table.changed_since(self._seen):
-            held = Resources.sum([task.request for task in self._among(table.nodes[row].tasks)]).raw
-            for name, column in self._evictable.items():
-                column[row] = held[name]
-        self._seen = len(table.changes)
-        least = needs(request)
-        if missing := [name for name, _ in least if name not in self._evictable]:
-            self._count(missing)
-        free = table.columns("future_idle")
-        fits = np.ones(table.size, dtype=bool)
-        for name, amount in least:
-            fits &= free[name] + self._evictable[name] >= amount
-        return fits
 
-    def _count(self, resources: list[str]) -> None:
-        placed = [
-            (task.node.row, task.request.raw) for job in self._jobs for task in self._among(job.tasks) if task.node
-        ]
-        rows = np.array([row for row, _ in placed], dtype=np.intp)
-        for name in resources:
-            amounts = [raw[name] for _, raw in placed]
-            self._evictable[name] = np.bincount(rows, amounts, self._table.size).astype(float)
+def _is_running(task: Task) -> bool:
+    return task.status is Status.RUNNING

@@ -81,6 +81,8 @@ class Turn:
 
 
 class Recorder(Observer):
+    hears_every_vote = True
+
     def __init__(self, job: str | None, pods: Collection[str] = ()) -> None:
         """Nodes and victims are recorded only for `pods`, which may be of any job."""
         self._job, self._pods = job, pods

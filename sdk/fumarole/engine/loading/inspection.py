@@ -16,6 +16,7 @@ from fumarole.findings import did_you_mean
 from fumarole.markers import Reads, cached
 
 NODE_HOOKS = ("predicate_fn", "batch_predicate_fn", "node_order_fn", "batch_node_order_fn")
+_VICTIM_HOOKS = ("preemptable", "reclaimable")
 _OWN_KEY_HOOKS = ("queue_order_fn", "job_order_fn", "task_order_fn")
 _CONSTRUCTOR_PARAMETERS = ("args", "session", "memory", "log", "settings")
 
@@ -129,7 +130,7 @@ class _Manager(pluggy.PluginManager):
         if options is None or not hasattr(getattr(plugin, name), "fumarole_cached"):
             return options
         hook = options.get("specname") or name
-        return {**options, "specname": f"cached_{hook}"} if hook in NODE_HOOKS else options
+        return {**options, "specname": f"cached_{hook}"} if hook in NODE_HOOKS + _VICTIM_HOOKS else options
 
 
 class _StandIn:
@@ -142,7 +143,7 @@ class _StandIn:
 
 
 class _CachedSpecs:
-    """Under `@cached`, a node hook takes a shape in place of the task."""
+    """Under `@cached`, a hook takes a shape in place of the task."""
 
     _spec = pluggy.HookspecMarker("fumarole")
 
@@ -154,6 +155,10 @@ class _CachedSpecs:
     def cached_batch_predicate_fn(self, shape: object, nodes: object) -> None: ...
     @_spec
     def cached_batch_node_order_fn(self, shape: object, nodes: object) -> None: ...
+    @_spec
+    def cached_preemptable(self, shape: object, candidates: object) -> None: ...
+    @_spec
+    def cached_reclaimable(self, shape: object, candidates: object) -> None: ...
 
 
 def _implementations(name: str, cls: type) -> Iterator[Implementation]:
@@ -230,8 +235,11 @@ def _cache_mistake(hook: str, declared: cached) -> str | None:
     if hook in _OWN_KEY_HOOKS:
         is_own = declared == cached(reads="own")
         return None if is_own else 'an order hook can only be declared @cached(reads="own")'
+    if hook in _VICTIM_HOOKS:
+        is_cluster = declared == cached(reads="cluster", by=declared.by) and callable(declared.by)
+        return None if is_cluster else 'a victim hook can only be declared @cached(by=..., reads="cluster")'
     if hook not in NODE_HOOKS:
-        return "only node hooks and order hooks can be cached. Remove @cached"
+        return "only node, order and victim hooks can be cached. Remove @cached"
     if declared.reads not in ("static", "resources", "node"):
         return f'reads={declared.reads!r} is not one of "static", "resources" and "node"'
     if not callable(declared.by):

@@ -56,7 +56,9 @@ class Plans:
                 return plan
             hash(key)
         except Exception:
-            self._blame(task)
+            # Going through them one by one finds whose `by` is at fault.
+            for form in (form for hook in self._hooks for form in (hook.scalar, hook.batch) if form):
+                form.shape_of(task)
             raise
         if not self._caching or len(self._plans) + len(self._boards) + len(self._columns) > self._most_entries:
             for cache in (self._plans, self._boards, self._columns, self._flat):
@@ -103,19 +105,6 @@ class Plans:
         if column not in self._flat:
             self._flat[column] = bool((column.values == column.values[0]).all())
         return self._flat[column]
-
-    def _blame(self, task: Task) -> None:
-        for hook in self._hooks:
-            assert hook.by
-            try:
-                shape = hook.by(task)
-            except Exception as error:
-                raise hook.either.raised(error, task) from error
-            try:
-                hash(shape)
-            except TypeError:
-                fix = "`by` must return something hashable, such as a string or tuple"
-                raise hook.either.answered(shape, fix, task) from None
 
 
 def _sum(parts: Iterable[Floats | None]) -> Floats | None:
