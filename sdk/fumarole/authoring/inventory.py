@@ -68,7 +68,7 @@ def plugins(name: str | None = None, *, plugins: Extras = ()) -> list[PluginInfo
     catalog = Catalog(plugins)
     offers = [offer for offer in catalog.offers if name in (None, offer.name)]
     if name is not None and not offers:
-        fix = did_you_mean(name, (offer.name for offer in catalog.offers)) or "`fumarole plugins` lists what is"
+        fix = did_you_mean(name, (offer.name for offer in catalog.offers)) or "`fumarole plugins` lists them all"
         raise InputError(Finding("unknown-plugin", f"no plugin or action {name!r} is installed", fix))
     offers.sort(key=lambda offer: (offer.role == "action", offer.name, offer.origin))
     return [_describe(catalog, offer) for offer in offers]

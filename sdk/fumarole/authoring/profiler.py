@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import cached_property
 from types import GeneratorType
 from typing import Any
 
@@ -10,7 +11,8 @@ import attrs
 from fumarole.engine.hooks import Hook
 from fumarole.engine.observers import Observer
 
-_DOMINANT_SHARE = 0.25
+_DOMINANT_SHARE = 0.2
+_TRIAL_CALLS = 200
 _NODE_ADVICE = "Declare what it reads with @cached(by=..., reads=...)"
 _ORDER_ADVICE = 'If its key depends only on the item\'s own tasks, declare @cached(reads="own")'
 _ADVICE = {
@@ -39,7 +41,23 @@ class Profiler(Observer):
 
     def wrap(self, hook: Hook) -> Callable[..., Any]:
         fresh = Cost(hook.plugin, hook.name, hook.method, hook.cached.reads if hook.cached else None)
-        cost, call, clock = self._costs.setdefault((hook.plugin, hook.method), fresh), hook.call, self._clock
+        return self._timed(hook.call, self._costs.setdefault((hook.plugin, hook.method), fresh), self._overhead)
+
+    @cached_property
+    def _overhead(self) -> float:
+        """What timing a call costs its caller. Left in, it would make the action look dearer than a small hook."""
+
+        def trial() -> float:
+            cost = Cost("", "", "", None)
+            timed, started = self._timed(max, cost, 0.0), self._clock()
+            for _ in range(_TRIAL_CALLS):
+                timed(0, 0)
+            return (self._clock() - started - cost.seconds) / _TRIAL_CALLS
+
+        return min(trial() for _ in range(5))
+
+    def _timed(self, call: Callable[..., Any], cost: Cost, overhead: float) -> Callable[..., Any]:
+        clock = self._clock
 
         def timed(*arguments: object) -> Any:
             counted, started = self._counted, clock()
@@ -49,14 +67,14 @@ class Profiler(Observer):
             elapsed = clock() - started
             cost.calls += 1
             cost.seconds += elapsed - (self._counted - counted)
-            self._counted = counted + elapsed
+            self._counted = counted + elapsed + overhead
             return answer
 
         return timed
 
     @property
     def seconds(self) -> float:
-        return self._counted
+        return sum(cost.seconds for cost in self._costs.values())
 
     @property
     def costs(self) -> list[Cost]:

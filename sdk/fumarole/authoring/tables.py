@@ -9,9 +9,6 @@ from fumarole.authoring.inventory import ArgumentInfo, PluginInfo
 from fumarole.authoring.profiler import Profiler
 from fumarole.hookspecs import WIRING
 from fumarole.report.terminal import console, table, text
-from fumarole.report.text import plural
-
-_LEAST_SHARE_SHOWN = 0.005
 
 
 def listing(found: Sequence[PluginInfo]) -> Iterator[RenderableType]:
@@ -53,22 +50,19 @@ def print_profile(profiler: Profiler) -> None:
     """To stderr, so that the results stay as they are without it."""
     screen = console()
     screen.stderr = True
-    shown = [cost for cost in profiler.costs if profiler.share(cost) >= _LEAST_SHARE_SHOWN]
     rows = [
         [
             cost.plugin,
             _hook(cost.hook, cost.method),
             cost.cached or "",
             f"{cost.calls:,}",
-            f"{cost.seconds * 1000:,.1f}",
+            f"{cost.seconds * 1000:,.2f}",
             f"{profiler.share(cost):.0%}",
         ]
-        for cost in shown
+        for cost in profiler.costs
     ]
     screen.print()
     screen.print(table(["Plugin", "Hook", "Cached", "Calls", "ms", "Share"], rows, numbers=["Calls", "ms", "Share"]))
-    if rest := profiler.costs[len(shown) :]:
-        screen.print(f"and {plural(len(rest), 'cheaper hook')}, {sum(map(profiler.share, rest)):.0%} together")
     for advice in profiler.advice():
         screen.print(text(advice, "yellow"))
 
