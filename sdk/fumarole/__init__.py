@@ -31,6 +31,9 @@ if TYPE_CHECKING:
     from fumarole.authoring.scaffold import new
     from fumarole.comparison.result import Comparison
     from fumarole.comparison.run import compare
+    from fumarole.explanation.explain import explain
+    from fumarole.explanation.result import Explanation
+    from fumarole.extender.api import serve_extender
     from fumarole.lint.run import check
     from fumarole.live.commands import run, snapshot
     from fumarole.report.html.reports import write_report
@@ -43,9 +46,12 @@ else:
         "check": "fumarole.lint.run",
         "compare": "fumarole.comparison.run",
         "Comparison": "fumarole.comparison.result",
+        "explain": "fumarole.explanation.explain",
+        "Explanation": "fumarole.explanation.result",
         "new": "fumarole.authoring.scaffold",
         "plugins": "fumarole.authoring.inventory",
         "run": "fumarole.live.commands",
+        "serve_extender": "fumarole.extender.api",
         "simulate": "fumarole.simulation.api",
         "Simulation": "fumarole.simulation.result",
         "snapshot": "fumarole.live.commands",
@@ -63,16 +69,19 @@ else:
 __all__ = [  # noqa: RUF022
     # Running
     "schedule",
+    "explain",
     "check",
     "compare",
     "simulate",
     "sweep",
     "snapshot",
     "run",
+    "serve_extender",
     "write_report",
     "plugins",
     "new",
     "Result",
+    "Explanation",
     "Comparison",
     "Simulation",
     "Sweep",
