@@ -4,17 +4,16 @@ import os
 import re
 import threading
 from collections.abc import Sequence
-from importlib.util import find_spec
 from typing import Any
 
 from fumarole.config.sources import Source, load_config
 from fumarole.documents import Located
 from fumarole.engine.loading.catalog import Catalog, Extras
 from fumarole.findings import Finding, InputError
+from fumarole.serving import parse_address, require_extra
 
 Kubeconfig = str | os.PathLike[str] | None
 
-_ADDRESS = re.compile(r"\[?(?P<host>[^\[\]]*?)\]?:(?P<port>\d{1,5})")
 _NAME = re.compile(r"[a-z0-9]([-.a-z0-9]*[a-z0-9])?")
 
 
@@ -55,7 +54,7 @@ def run(
         raise _bad_option("the period must be above 0")
     if not lease_duration >= 1:
         raise _bad_option("the lease duration must be at least 1s")
-    address = None if listen is None else _address(listen)
+    address = None if listen is None else parse_address(listen)
     journal = Journal(dry_run=dry_run)
     configuration = Configuration(
         config, journal, plugins=plugins, skip_unknown_plugins=skip_unknown_plugins, strict=strict
@@ -86,19 +85,6 @@ def snapshot(config: Source | None = None, *, kubeconfig: Kubeconfig = None, plu
 def cluster_documents(kubeconfig: Kubeconfig, plugins: Extras = ()) -> list[Located]:
     """The cluster as if a dump of it had been read."""
     return [Located.of(snapshot(kubeconfig=kubeconfig, plugins=plugins), "<cluster>")]
-
-
-def require_extra() -> None:
-    if missing := [name for name in ("aiohttp", "kubernetes", "prometheus_client") if not find_spec(name)]:
-        message = f"talking to a cluster needs Fumarole's live extra, and {missing[0]} is not installed"
-        raise InputError(Finding("missing-extra", message, "In Fumarole's source folder, run: pip install '.[live]'"))
-
-
-def _address(listen: str) -> tuple[str, int]:
-    match = _ADDRESS.fullmatch(listen)
-    if not match or int(match["port"]) > 65535:
-        raise _bad_option(f"{listen!r} is not an address such as 127.0.0.1:8080")
-    return match["host"] or "127.0.0.1", int(match["port"])
 
 
 def _bad_option(message: str) -> InputError:

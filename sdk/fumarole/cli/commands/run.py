@@ -53,8 +53,9 @@ def _seconds(context: click.Context, parameter: click.Parameter, value: str) -> 
 def run(config: str | None, **settings: Any) -> None:
     """Schedule a Kubernetes cluster."""
     from fumarole.live import commands
+    from fumarole.serving import require_extra
 
-    commands.require_extra()
+    require_extra()
     from fumarole.live.journal import log_as_json
 
     log_as_json()
