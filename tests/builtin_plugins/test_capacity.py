@@ -167,3 +167,9 @@ def test_it_keeps_the_contract(hierarchy, levels):
         prepare=teams,
         clusters=range(8),
     )
+
+
+def test_a_parent_is_shown_to_hold_what_the_queues_below_it_hold(two_teams):
+    two_teams.job("one", queue="a1", cpu=3)
+    queues = two_teams.schedule(config=config(hierarchy=True)).result.queues
+    assert {one.queue: one.allocated["cpu"] for one in queues if one.allocated} == {"root": 3, "a": 3, "a1": 3}

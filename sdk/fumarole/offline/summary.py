@@ -11,7 +11,7 @@ from fumarole.engine.outcome import Outcome
 from fumarole.engine.reasons import Reasons
 from fumarole.model.resources import Resources
 from fumarole.model.snapshot import Status
-from fumarole.model.state import Ledger
+from fumarole.model.state import Ledger, Queue
 from fumarole.offline.result import (
     Binding,
     Eviction,
@@ -52,7 +52,7 @@ def summarize(run: Run) -> Result:
         pending=list(_waiting(cluster, last)),
         jobs=list(_jobs(cluster)),
         queues=[
-            QueueSummary(name, queue.allocated, last.reports.get(name, {}).get("deserved"), len(queue.jobs))
+            QueueSummary(name, _held(queue, last), last.reports.get(name, {}).get("deserved"), len(queue.jobs))
             for name, queue in sorted(cluster.queues.items())
         ],
         nodes=[NodeSummary(node.name, node.allocatable, staying(node.ledger)) for node in cluster.table.nodes],
@@ -60,6 +60,11 @@ def summarize(run: Run) -> Result:
         cycles=len(cycles),
         seconds={"load": run.scenario.load_seconds, "schedule": run.seconds},
     )
+
+
+def _held(queue: Queue, last: Outcome) -> Resources:
+    """In a tree of queues, a parent's share is held by the queues below it."""
+    return queue.allocated if queue.jobs else last.reports.get(queue.name, {}).get("subtree", queue.allocated)
 
 
 def _staying(ledger: Ledger) -> Resources:

@@ -105,7 +105,7 @@ class _Sections:
         name = text(f"{'  ' * depth}{queue.queue}{state}", "bold" if queue.queue == self._of.queue else "")
         lead: Sequence[object] = (name, queue.weight, queue.waiting or "")
         for resource in self._resources():
-            yield *lead, resource, *(_amount(queue.amounts.get(label), resource) for label in labels)
+            yield *lead, resource, *(_amount(queue.amounts.get(label), label, resource) for label in labels)
             lead = ("", "", "")
 
     def _resources(self) -> list[str]:
@@ -211,8 +211,9 @@ def _relatives(queues: Sequence[QueueStanding], name: str | None) -> set[str]:
     return near
 
 
-def _amount(amounts: Resources | None, resource: str) -> str:
-    return "" if amounts is None else amounts.show(resource)
+def _amount(amounts: Resources | None, label: str, resource: str) -> str:
+    """A cap leaves out what it does not limit."""
+    return "" if amounts is None or (label == "cap" and resource not in amounts) else amounts.show(resource)
 
 
 def _on(vote: Vote, pod: str) -> Text:
