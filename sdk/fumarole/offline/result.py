@@ -15,6 +15,8 @@ class Binding:
     job: str
     queue: str
     cycle: int
+    annotations: Mapping[str, str] | None = attrs.field(default=None, hash=False)
+    """What plugins put on the pod, if anything."""
 
 
 @attrs.frozen

@@ -33,7 +33,7 @@ def summarize(run: Run) -> Result:
     cluster, last = run.cluster, run.outcomes[-1]
     cycles = list(enumerate(run.outcomes, 1))
     bindings = [
-        Binding(made.task.key, made.node.name, job.key, job.queue_name, cycle)
+        Binding(made.task.key, made.node.name, job.key, job.queue_name, cycle, made.annotations or None)
         for cycle, outcome in cycles
         for made in outcome.binds
         if (job := made.task.job)

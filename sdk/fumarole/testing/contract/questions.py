@@ -90,8 +90,7 @@ class Questions:
                 yield from facts
         for hook in self._hooks["job_domains_fn"]:
             for (job,) in jobs:
-                domains = hook.ask_for_list(job)
-                yield Fact(hook, (job,), domains and [sorted(node.name for node in nodes) for nodes in domains])
+                yield Fact(hook, (job,), [_domains(hook, job, evicting) for evicting in (False, True)])
         for name, same_queue in (("preemptable", True), ("reclaimable", False)):
             for hook in self._hooks[name]:
                 with self._guard.watching(hook):
@@ -192,3 +191,10 @@ def _siblings(one: Task | Job | Queue, other: Task | Job | Queue) -> bool:
 
 def _named(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(argument[0] if isinstance(argument, tuple) else argument for argument in arguments)
+
+
+def _domains(hook: Hook, job: Job, evicting: bool) -> list[list[str]] | str | None:
+    answer = hook.ask(job, evicting)
+    if answer is None or isinstance(answer, str):
+        return answer
+    return [sorted(node.name for node in nodes) for nodes in hook.as_list(answer, job) or ()]
