@@ -8,7 +8,7 @@ from fumarole import Finding, Floats, Ledger, Nodes, Resources, Session, Setting
 from fumarole_binpack.lint import unscored_gpus
 from fumarole_shared.fill import Fill, Term
 
-_by_request = cached(by=attrgetter("request"), reads="resources")
+_by_request = cached(by=attrgetter("request"), reads="resources", lasting=True)
 _switched_on = active_if(lambda self: self.args.weight)
 
 

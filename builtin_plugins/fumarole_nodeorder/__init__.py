@@ -40,7 +40,7 @@ def _percent_of_best(raw: Floats) -> Floats:
     return 100 * raw // raw.max() if raw.max() else raw
 
 
-_by_requests = cached(by=_requests, reads="resources")
+_by_requests = cached(by=_requests, reads="resources", lasting=True)
 
 
 class NodeOrder:
@@ -98,7 +98,7 @@ class NodeOrder:
 
     @hookimpl(specname="batch_node_order_fn")
     @active_if(lambda self: self.weights["imagelocality"])
-    @cached(by=attrgetter("spec.images"), reads="static")
+    @cached(by=attrgetter("spec.images"), reads="static", lasting=True)
     def image_locality(self, shape: tuple[str, ...], nodes: Nodes) -> Floats | None:
         scores = self._images.scores(shape, nodes)
         return None if scores is None else scores * self.weights["imagelocality"]
@@ -108,7 +108,7 @@ class NodeOrder:
 
     @hookimpl(specname="batch_node_order_fn")
     @active_if(lambda self: self.weights["nodeaffinity"])
-    @cached(by=attrgetter("spec.preferred_nodes"), reads="static", normalize=_most_preferred)
+    @cached(by=attrgetter("spec.preferred_nodes"), reads="static", lasting=True, normalize=_most_preferred)
     def node_affinity(self, shape: tuple[NodeTerm, ...], nodes: Nodes) -> Floats | None:
         if not shape:
             return None
@@ -119,7 +119,7 @@ class NodeOrder:
 
     @hookimpl(specname="batch_node_order_fn")
     @active_if(lambda self: self.weights["tainttoleration"])
-    @cached(by=attrgetter("spec.tolerations"), reads="static", normalize=_least_tainted)
+    @cached(by=attrgetter("spec.tolerations"), reads="static", lasting=True, normalize=_least_tainted)
     def taint_toleration(self, shape: tuple[Toleration, ...], nodes: Nodes) -> Floats:
         counts = np.zeros(len(nodes))
         for at, node in enumerate(nodes):

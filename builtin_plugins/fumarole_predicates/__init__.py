@@ -32,8 +32,8 @@ from fumarole_shared.spread import SpreadCounts
 _CORDON = (Taint("node.kubernetes.io/unschedulable"),)
 _FULL = NoRoom("the node runs as many pods as it may")
 _ANY_ADDRESS = "0.0.0.0"
-_for_any_task = cached(by=lambda task: None, reads="resources")
-_by_tolerations = cached(by=attrgetter("spec.tolerations"), reads="static")
+_for_any_task = cached(by=lambda task: None, reads="resources", lasting=True)
+_by_tolerations = cached(by=attrgetter("spec.tolerations"), reads="static", lasting=True)
 
 
 class Predicates:
@@ -73,7 +73,7 @@ class Predicates:
 
     @hookimpl(specname="batch_predicate_fn")
     @active_if(lambda self: self.args.node_affinity)
-    @cached(by=attrgetter("spec.node_selector", "spec.required_nodes"), reads="static")
+    @cached(by=attrgetter("spec.node_selector", "spec.required_nodes"), reads="static", lasting=True)
     def node_affinity(
         self, shape: tuple[Selector, tuple[NodeTerm, ...] | None], nodes: Nodes
     ) -> dict[str, Mask] | None:

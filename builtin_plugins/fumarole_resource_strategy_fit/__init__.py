@@ -38,7 +38,7 @@ def _shape(task: Task) -> Shape:
     return task.request, task.annotations.get(TYPE_ANNOTATION, ""), task.annotations.get(WEIGHT_ANNOTATION, "")
 
 
-_by_strategy = cached(by=_shape, reads="resources")
+_by_strategy = cached(by=_shape, reads="resources", lasting=True)
 _scoring = active_if(lambda self: self.args.weight)
 
 
@@ -90,7 +90,7 @@ class ResourceStrategyFit:
 
     @hookimpl(specname="batch_node_order_fn")
     @active_if(lambda self: self.args.sra.enable and self.args.sra.weight and sum(self.args.sra.weights.values()))
-    @cached(by=lambda task: tuple(task.request.present()), reads="static")
+    @cached(by=lambda task: tuple(task.request.present()), reads="static", lasting=True)
     def avoid_scarce_resources(self, shape: tuple[str, ...], nodes: Nodes) -> Floats:
         weights, allocatable = self.args.sra.weights, nodes.allocatable.raw
         scarce = np.sum([(allocatable[name] > 0) * weight for name, weight in weights.items()], axis=0)
@@ -99,7 +99,7 @@ class ResourceStrategyFit:
 
     @hookimpl(specname="predicate_fn")
     @active_if(lambda self: self.args.proportional.enable)
-    @cached(by=attrgetter("request"), reads="resources")
+    @cached(by=attrgetter("request"), reads="resources", lasting=True)
     def keep_room_for_scarce_resources(self, shape: Resources, node: Ledger) -> str | None:
         if any(name in shape for name in self._reserves):
             return None

@@ -1,6 +1,7 @@
 """What the quota plugins count for a queue, and the tests that they make with it."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 import attrs
 
@@ -74,8 +75,13 @@ def limits(capability: Resources) -> Resources:
 
 def cap_of(queue: Queue, whole: Resources, guaranteed: Resources) -> Resources:
     """The most that a queue can have of `whole`, of which `guaranteed` is promised to it and its siblings."""
+    return _cap(queue.guarantee, queue.capability, whole, guaranteed)
+
+
+@lru_cache(maxsize=4096)
+def _cap(guarantee: Resources, capability: Resources, whole: Resources, guaranteed: Resources) -> Resources:
     spare = Resources.from_raw({name: max(0.0, amount - guaranteed.raw[name]) for name, amount in whole.raw.items()})
-    return (spare + queue.guarantee).at_most(limits(queue.capability))
+    return (spare + guarantee).at_most(limits(capability))
 
 
 def total_guarantee(queues: Iterable[Queue]) -> Resources:

@@ -47,6 +47,9 @@ class cached:
     `normalize` turns the scores of a task's candidates, as an array, into the scores that count. It may be a method
     that is defined earlier in the class.
 
+    With `lasting`, a `"static"` or `"resources"` answer is reused in later cycles too, until a node comes, goes or is
+    edited. It must then not depend on the time, on memory, or on queues, jobs and other objects.
+
     An order hook takes `reads="own"` and no `by`: its key changes only when the item's own tasks do.
 
     `preemptable` and `reclaimable` take `reads="cluster"` and receive `shape` too. They may read anything else, and
@@ -56,6 +59,7 @@ class cached:
     reads: Reads
     by: Callable[[Task], Hashable] | None = None
     normalize: Callable[..., Any] | None = None
+    lasting: bool = False
 
     def __call__(self, method: _Method) -> _Method:
         vars(method)["fumarole_cached"] = self

@@ -12,6 +12,7 @@ from fumarole.engine.nodes import Mask, Nodes, mask_of
 from fumarole.engine.placement.survey import Survey
 from fumarole.engine.statement import Statement, bind
 from fumarole.engine.victims import VictimPool
+from fumarole.model.resources import Resources
 from fumarole.model.snapshot import Phase, Status
 from fumarole.model.state import Job, Node, Queue, Task
 
@@ -27,6 +28,7 @@ class Act:
     def __init__(self, cycle: Cycle) -> None:
         self._cycle, self._hooks, self._orders = cycle, cycle.hooks, cycle.orders
         self._refusals = cycle.notes.refusals
+        self._too_large: dict[tuple[Resources, int], Refusal] = {}
 
     # Jobs and tasks
 
@@ -143,6 +145,11 @@ class Act:
         """The feasible node with the best score. The task's nominated node comes first, then those with room now."""
         cycle, fit = self._cycle, not task.spec.best_effort
         mask = None if within is None else self._mask(within)
+        # In a backlog, many pods in a row ask for the same, and nothing changes in between.
+        asked = (task.request, len(cycle.cluster.table.changes))
+        if asked in self._too_large and mask is None and not cycle.node_watchers:
+            self._refusals[task] = self._too_large[asked]
+            return None
         node = cycle.placer.best(task, mask, fit=fit)
         if (node is None or cycle.node_watchers) and not self._supposing():
             survey = Survey(cycle.placer, task, mask, fit)
@@ -153,6 +160,8 @@ class Act:
                 self._refusals[task] = Refusal(None, "predicate_fn", survey.summary(sieve))
                 if sieve.refusals:
                     cycle.hopeless[task] = sieve.hopeless
+                elif mask is None:
+                    self._too_large[asked] = self._refusals[task]
         return node
 
     def victim_pool(self, jobs: Iterable[Job]) -> VictimPool:

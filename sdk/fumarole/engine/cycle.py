@@ -15,6 +15,7 @@ from fumarole.engine.observers import Observer
 from fumarole.engine.ordering import Orders
 from fumarole.engine.outcome import ActionNotes, Outcome
 from fumarole.engine.phases import phase_after
+from fumarole.engine.placement.lasting import Lasting
 from fumarole.engine.placement.placer import Placer
 from fumarole.engine.session import Session
 from fumarole.engine.statement import Statement, Step, undo_silently
@@ -41,9 +42,11 @@ class Cycle:
         observers: Sequence[Observer] = (),
         caching: bool = True,
         refuses_claims: bool = False,
+        lasting: Lasting | None = None,
     ) -> None:
         self.policy, self.cluster, self.now, self._memory = policy, cluster, now, memory
         self.observers, self._caching, self.refuses_claims = observers, caching, refuses_claims
+        self._lasting = lasting
         self.node_watchers = [observer for observer in observers if observer.watches_nodes]
         self.reuses_votes = caching and not any(observer.hears_every_vote for observer in observers)
         self.changed = cluster.start_cycle()
@@ -84,8 +87,17 @@ class Cycle:
         hooks = self.hooks
         self.orders = Orders(hooks)
         self.placer = Placer(
-            self.cluster, hooks["predicate_fn"], hooks["node_order_fn"], hooks["best_node_fn"], self._caching
+            self.cluster,
+            hooks["predicate_fn"],
+            hooks["node_order_fn"],
+            hooks["best_node_fn"],
+            self._caching,
+            self._lasting,
         )
+
+    def release(self) -> None:
+        """Plugins lead back here through their sessions. Letting go frees them and the caches without the collector."""
+        del self.hooks, self.orders, self.placer
 
     def abandon(self) -> None:
         undo_silently(self, self.kept)

@@ -33,6 +33,8 @@ class NodeTable:
         self.all_rows = _read_only(np.arange(self.size))
         self.changes: list[int] = []
         """The row of every change in this cycle. A cache remembers how far it has read."""
+        self.cycle = 0
+        self._last_changed = np.full(self.size, -1)
         self.total = Resources.sum(node.allocatable for node in self.nodes)
         self._zeros = _read_only(np.zeros(self.size))
         self._sums: dict[str, _Sum] = {}
@@ -41,21 +43,29 @@ class NodeTable:
         self._domains: dict[str, Rows] = {}
 
     def start_cycle(self) -> None:
-        for follower in filter(None, [*self._sums.values(), self._twins]):
-            follower.catch_up(self)
-            follower.seen = 0
+        self._last_changed[self.changes] = self.cycle
+        self.cycle += 1
         self.changes.clear()
+
+    def changed_from(self, cycle: int) -> list[int]:
+        """The rows that have changed since that cycle began."""
+        earlier: list[int] = (self._last_changed >= cycle).nonzero()[0].tolist()
+        return earlier + self.changes
 
     def changed_since(self, seen: int) -> list[int]:
         rows = self.changes[seen:]
         return rows if len(rows) < 2 else list(set(rows))
+
+    def changed_after(self, cycle: int, seen: int) -> list[int]:
+        """For what outlives cycles, and may not be read in each."""
+        return self.changed_since(seen) if cycle == self.cycle else list(set(self.changed_from(cycle)))
 
     def columns(self, name: str) -> dict[str, Floats]:
         """One of the ledger's sums, in raw units: a read-only column for each resource."""
         matrix = self._sums.get(name)
         if matrix is None:
             matrix = self._sums[name] = _Sum(self, name)
-        elif matrix.seen != len(self.changes) and name != "allocatable":
+        elif matrix.seen != (self.cycle, len(self.changes)) and name != "allocatable":
             matrix.catch_up(self)
         return matrix.columns
 
@@ -100,13 +110,13 @@ class _Sum:
         self._raw, self._amounts = attrgetter(f"{name}.raw"), itemgetter(*resources)
         self._matrix = np.empty((len(resources), table.size))
         self._write(table.nodes, slice(None))
-        self.seen = len(table.changes)
+        self.seen = table.cycle, len(table.changes)
         self.columns = _Columns(zip(resources, _read_only(self._matrix.view()), strict=True))
         self.columns.zeros = table._zeros
 
     def catch_up(self, table: NodeTable) -> None:
-        rows = table.changed_since(self.seen)
-        self.seen = len(table.changes)
+        rows = table.changed_after(*self.seen)
+        self.seen = table.cycle, len(table.changes)
         if len(rows) <= FEW_ROWS:
             for row in rows:
                 self._matrix[:, row] = self._amounts(self._raw(table.nodes[row].ledger))
@@ -128,10 +138,10 @@ class _Twins:
             self._members.setdefault(ledger, {})[row] = None
         # The last stands for the rest, since ties go to the first.
         self.rows = np.array([next(reversed(self._members[ledger])) for ledger in self._ledgers], dtype=np.intp)
-        self.seen = len(table.changes)
+        self.seen = table.cycle, len(table.changes)
 
     def catch_up(self, table: NodeTable) -> None:
-        for row in table.changed_since(self.seen):
+        for row in table.changed_after(*self.seen):
             old, new = self._ledgers[row], table.nodes[row].ledger
             if new is old:
                 continue
@@ -144,7 +154,7 @@ class _Twins:
             joined = self._members.setdefault(new, {})
             self.rows[row] = self.rows[next(reversed(joined))] if joined else row
             joined[row], self._ledgers[row] = None, new
-        self.seen = len(table.changes)
+        self.seen = table.cycle, len(table.changes)
 
 
 def _objects(items: list[Any]) -> NDArray[np.object_]:

@@ -9,6 +9,7 @@ from fumarole.engine.cycle import Cycle
 from fumarole.engine.loading.policy import Policy
 from fumarole.engine.observers import Observer, ScoreLog
 from fumarole.engine.outcome import Outcome
+from fumarole.engine.placement.lasting import Lasting
 from fumarole.errors import PluginError, describe
 from fumarole.logs import DEBUG_LEVEL
 
@@ -25,7 +26,7 @@ class Scheduler:
             for entry in policy.plugins + policy.actions
             if entry.blueprint.memory
         }
-        self._cycles = 0
+        self._cycles, self._lasting = 0, Lasting()
         self._caching, self._refuses_claims = caching, refuses_claims
         verbose = {
             entry.settings.name: entry.log for entry in policy.plugins if entry.settings.log_level >= DEBUG_LEVEL
@@ -44,10 +45,12 @@ class Scheduler:
             observers=self._observers,
             caching=self._caching,
             refuses_claims=self._refuses_claims,
+            lasting=self._lasting,
         )
         for observer in self._observers:
             observer.cycle_starts(self._cycles, cycle.outcome)
         outcome = cycle.run()
+        cycle.release()
         self.memory = memory
         return outcome
 

@@ -58,6 +58,7 @@ def format_quantity(resource: str, amount: float) -> str:
     return f"{milli}m" if milli % 1000 else str(milli // 1000)
 
 
+@lru_cache(maxsize=4096)
 def format_amount(resource: str, amount: float) -> str:
     """`amount`, in natural units, rounded for a person to read: `2.5`, `11.32Gi`."""
     if _counts_bytes(resource):

@@ -244,6 +244,8 @@ def _cache_mistake(hook: str, declared: cached) -> str | None:
         return f'reads={declared.reads!r} is not one of "static", "resources" and "node"'
     if not callable(declared.by):
         return "@cached needs by=, a function from the task to all that the hook reads of it"
+    if declared.lasting and declared.reads == "node":
+        return 'only answers with reads="static" or "resources" can last. Remove lasting='
     if declared.normalize and "predicate" in hook:
         return "only scores are normalised. Remove normalize="
     return None

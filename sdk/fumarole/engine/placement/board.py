@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import Literal
 
+import attrs
 import numpy as np
 
 from fumarole.engine.node_table import FEW_ROWS, NodeTable
@@ -37,30 +38,58 @@ def fitting(table: NodeTable, request: Resources, room: str) -> Mask:
     return fits
 
 
+@attrs.define
+class Scores:
+    """All that a board knows."""
+
+    values: Floats
+    by_ledger: dict[Ledger, float]
+    cycle: int
+    """`values` were right at some point of this cycle."""
+
+
 class Board:
     """A placement changes one node, so only the nodes that changed since the last look are scored again."""
 
-    def __init__(self, table: NodeTable, request: Resources, room: Room, hooks: Sequence[tuple[NodeHook, object]]):
+    def __init__(
+        self,
+        table: NodeTable,
+        request: Resources,
+        room: Room,
+        hooks: Sequence[tuple[NodeHook, object]],
+        earlier: Scores | None = None,
+    ) -> None:
         self._table, self._request, self._room = table, request, room
+        self._most_lookups = _MOST_LOOKUPS + table.size // 20
         self._free = attrgetter(room) if room else None
         self._checks = [(hook, shape) for hook, shape in hooks if hook.is_check]
         self._scores = [(hook, shape) for hook, shape in hooks if not hook.is_check]
         self._has_scalar_forms = all(hook.scalar for hook, _ in hooks)
-        self._by_ledger: dict[Ledger, float] = {}
-        self._values = np.empty(table.size)
+        self.scores = earlier or Scores(np.empty(table.size), {}, table.cycle)
+        self._values, self._by_ledger = self.scores.values, self.scores.by_ledger
         self._seen = len(table.changes)
-        self._score_all()
+        if earlier:
+            self._catch_up(table.changed_from(earlier.cycle))
+            earlier.cycle = table.cycle
+        else:
+            self._score_all()
 
     def current(self) -> Floats:
         """Each node's score, or -inf where the task cannot go."""
+        changes = self._table.changes
+        seen, self._seen = self._seen, len(changes)
+        # Any more than this would only be counted.
+        self._catch_up(changes[seen : seen + self._most_lookups + 1])
+        return self._values
+
+    def _catch_up(self, rows: list[int]) -> None:
         table = self._table
-        seen, self._seen = self._seen, len(table.changes)
-        if self._seen - seen > _MOST_LOOKUPS + table.size // 20:
+        if len(rows) > self._most_lookups:
             self._score_all()
-            return self._values
+            return
         nodes, values, known = table.nodes, self._values, self._by_ledger
         unknown = set()
-        for row in table.changes[seen:]:
+        for row in rows:
             score = known.get(nodes[row].ledger)
             if score is None:
                 unknown.add(row)
@@ -68,7 +97,6 @@ class Board:
                 values[row] = score
         if unknown:
             self._learn(unknown)
-        return values
 
     def _learn(self, rows: set[int]) -> None:
         nodes, values, known = self._table.nodes, self._values, self._by_ledger
@@ -105,7 +133,7 @@ class Board:
         twins = self._table.twins()
         self._values.fill(_REFUSED)
         self._score_fitting(twins == self._table.all_rows)
-        self._values = self._values[twins]
+        self._values[:] = self._values[twins]
 
     def _score_some(self, rows: list[int]) -> None:
         stale = np.zeros(self._table.size, dtype=bool)

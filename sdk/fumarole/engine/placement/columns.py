@@ -9,6 +9,9 @@ from fumarole.engine.node_table import FEW_ROWS, NodeTable
 from fumarole.engine.nodes import Floats, Mask, Nodes, Rows
 from fumarole.engine.placement.node_hooks import NodeHook, Refused
 
+Answers = tuple[Floats | None, Mask, NDArray[np.object_]]
+_NO_MASK, _NO_REASONS = np.zeros(0, dtype=bool), np.empty(0, dtype=object)
+
 
 class Column:
     """`values` is what the hook adds to each node's score, -inf for a refusal; None while it adds nothing."""
@@ -17,11 +20,19 @@ class Column:
     final: Mask
     reasons: NDArray[np.object_]
 
-    def __init__(self, table: NodeTable, hook: NodeHook, shape: object) -> None:
+    def __init__(self, table: NodeTable, hook: NodeHook, shape: object, earlier: Answers | None = None) -> None:
         self._table, self.hook, self._shape = table, hook, shape
         self._seen = len(table.changes)
         self.values: Floats | None = None
-        self.moves = self._ask(table.all_rows) and hook.reads != "static"
+        if earlier:
+            (self.values, self.final, self.reasons), self.moves = earlier, False
+        else:
+            self.final, self.reasons = _NO_MASK, _NO_REASONS
+            self.moves = self._ask(table.all_rows) and hook.reads != "static"
+
+    @property
+    def answers(self) -> Answers:
+        return self.values, self.final, self.reasons
 
     def current(self) -> Floats | None:
         table = self._table

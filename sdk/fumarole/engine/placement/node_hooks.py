@@ -48,6 +48,9 @@ class NodeHook:
         self.plugin = either.plugin
         self.is_check = "predicate" in either.name
         self.reads = declared.reads if declared else None
+        lasts = all(form.cached and form.cached.lasting for form in (scalar, batch) if form)
+        self.lasting_name = (either.tier, either.plugin, either.method) if lasts else None
+        """What stands for this hook in every cycle, if its answers last."""
         self.by: Callable[[Task], Hashable] | None = declared.by if declared else None
         self._normalize = _bound(declared.normalize, either.instance) if declared and declared.normalize else None
         self.normalizes = self._normalize is not None

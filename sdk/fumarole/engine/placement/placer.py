@@ -14,6 +14,7 @@ from fumarole.engine.cluster import Cluster
 from fumarole.engine.hooks import Hook
 from fumarole.engine.nodes import Floats, Mask, Nodes
 from fumarole.engine.placement.board import Room
+from fumarole.engine.placement.lasting import Lasting
 from fumarole.engine.placement.node_hooks import NodeHook, pair_forms
 from fumarole.engine.placement.plans import Plan, Plans
 from fumarole.model.state import Node, Task
@@ -34,14 +35,22 @@ class Sieve:
 
 class Placer:
     def __init__(
-        self, cluster: Cluster, checks: Sequence[Hook], scores: Sequence[Hook], pickers: Sequence[Hook], caching: bool
+        self,
+        cluster: Cluster,
+        checks: Sequence[Hook],
+        scores: Sequence[Hook],
+        pickers: Sequence[Hook],
+        caching: bool,
+        lasting: Lasting | None = None,
     ) -> None:
         self._cluster, self.table, self._pickers = cluster, cluster.table, pickers
         self._checks, self._scores = pair_forms(checks), pair_forms(scores)
         self._checks_by_plugin = [list(hooks) for _, hooks in groupby(self._checks, attrgetter("plugin"))]
         self._uncached_checks = [hook for hook in self._checks if not hook.by]
         self._uncached_scores = [hook for hook in self._scores if not hook.by]
-        self._plans = Plans(self.table, self._checks + self._scores, caching=caching, exact=bool(pickers))
+        self._plans = Plans(
+            self.table, self._checks + self._scores, caching=caching, exact=bool(pickers), lasting=lasting
+        )
 
     def best(self, task: Task, within: Mask | None, *, fit: bool) -> Node | None:
         """A node with room now beats one with room later, whatever their scores."""

@@ -1,8 +1,9 @@
-"""The caches of one cycle, and which of them serve a task."""
+"""The caches that a cycle uses, and which of them serve a task."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
 
 import attrs
 
@@ -10,12 +11,14 @@ from fumarole.engine.node_table import NodeTable
 from fumarole.engine.nodes import Floats
 from fumarole.engine.placement.board import Board, Room
 from fumarole.engine.placement.columns import Column
+from fumarole.engine.placement.lasting import Lasting
 from fumarole.engine.placement.node_hooks import NodeHook
 from fumarole.model.resources import Resources
 from fumarole.model.state import Task
 
 _MOST_BYTES = 64 * 2**20
 _BYTES_BESIDE_ARRAY = 2_000
+_MOST_LASTING = 256
 
 
 @attrs.define(eq=False)
@@ -34,7 +37,9 @@ class Plan:
 
 
 class Plans:
-    def __init__(self, table: NodeTable, hooks: Sequence[NodeHook], *, caching: bool, exact: bool) -> None:
+    def __init__(
+        self, table: NodeTable, hooks: Sequence[NodeHook], *, caching: bool, exact: bool, lasting: Lasting | None = None
+    ) -> None:
         """Unless `exact`, a static score that is the same on every node is left out: it cannot change a choice."""
         self._table, self._caching, self._exact = table, caching, exact
         self._hooks = [hook for hook in hooks if hook.by]
@@ -47,6 +52,7 @@ class Plans:
         self._boards: dict[Hashable, Board] = {}
         self._columns: dict[tuple[NodeHook, Hashable], Column] = {}
         self._flat: dict[Column, bool] = {}
+        self._lasting = lasting.answers(table) if lasting and caching else None
 
     def of(self, task: Task) -> Plan:
         try:
@@ -70,7 +76,9 @@ class Plans:
     def column(self, hook: NodeHook, shape: Hashable) -> Column:
         column = self._columns.get((hook, shape))
         if column is None:
-            column = self._columns[hook, shape] = Column(self._table, hook, shape)
+            name = (hook.lasting_name, shape) if hook.lasting_name and hook.reads == "static" else None
+            column = self._columns[hook, shape] = Column(self._table, hook, shape, self._recall(name))
+            self._keep(name, column.answers)
         return column
 
     def board(self, plan: Plan, room: Room, checked: bool) -> Board:
@@ -78,9 +86,25 @@ class Plans:
         if board is None:
             hooks = tuple((hook, plan.shapes[hook]) for hook in self._on_boards if checked or not hook.is_check)
             key = (plan.request, room, hooks)
-            board = self._boards.get(key) or Board(self._table, plan.request, room, hooks)
+            board = self._boards.get(key) or self._new_board(plan.request, room, hooks)
             self._boards[key] = plan.boards[room, checked] = board
         return board
+
+    def _new_board(self, request: Resources, room: Room, hooks: Sequence[tuple[NodeHook, Hashable]]) -> Board:
+        lasts = all(hook.lasting_name for hook, _ in hooks)
+        name = (request, room, *[(hook.lasting_name, shape) for hook, shape in hooks]) if lasts else None
+        board = Board(self._table, request, room, hooks, self._recall(name))
+        self._keep(name, board.scores)
+        return board
+
+    def _recall(self, name: Hashable | None) -> Any:
+        return self._lasting.get(name) if self._lasting else None
+
+    def _keep(self, name: Hashable | None, answers: object) -> None:
+        if self._lasting is not None and name is not None:
+            if len(self._lasting) >= _MOST_LASTING:
+                self._lasting.clear()
+            self._lasting[name] = answers
 
     def _plan(self, request: Resources, shapes: dict[NodeHook, Hashable]) -> Plan:
         checks, scores, moving, normalizing = [], [], [], []

@@ -31,6 +31,7 @@ class Audit(Observer):
         self._plugin, self._cluster, self._random = plugin, cluster, random
         self._guard = Guard(cluster)
         self._cached: dict[tuple[Hook, Hashable], Fact] = {}
+        self._lasting: dict[tuple[str, Hashable], Fact] = {}
 
     def cycle_starts(self, number: int, outcome: Outcome) -> None:
         self._cycle = None
@@ -109,6 +110,11 @@ class Audit(Observer):
                 if not alike(first.answer, fact.answer):
                     problem = f"{fact.question()} gives {fact.answer!r}, but the engine may reuse {first.answer!r}"
                     raise Breach("cached", f'{problem}. It reads more than reads="{fact.hook.cached.reads}" declares')
+                if fact.hook.cached.lasting:
+                    first = self._lasting.setdefault((fact.hook.method, fact.given), fact)
+                    if not alike(first.answer, fact.answer):
+                        problem = f"{fact.question()} gives {fact.answer!r}, and gave {first.answer!r} a cycle before"
+                        raise Breach("cached", f"{problem}. Remove lasting=True")
 
     def _some(self, tasks: Sequence[Task], count: int) -> list[Task]:
         return self._random.sample(tasks, min(count, len(tasks)))
