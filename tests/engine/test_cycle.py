@@ -2,7 +2,7 @@ import attrs
 import pytest
 
 import fumarole
-from fumarole import PERMIT, PluginError, Resources, Status, active_if, argument, hookimpl
+from fumarole import PERMIT, PluginError, Resources, Status, active_if, argument, cached, hookimpl
 from fumarole.engine.cluster import Cluster
 from fumarole.engine.scheduler import Scheduler
 from fumarole.hookspecs import WIRING
@@ -122,6 +122,32 @@ def test_a_cycle_that_fails_leaves_cluster_and_memory_as_they_were(cluster):
     FailsOnce.fail = False
     assert len(scheduler.run_cycle(state, 0).binds) == 3
     assert scheduler.memory["flaky"] == Count(1)
+
+
+def test_a_failure_while_scoring_does_not_spoil_the_answers_that_last(cluster):
+    class Flaky:
+        fail = False
+
+        @hookimpl
+        @cached(by=lambda task: None, reads="resources", lasting=True)
+        def batch_node_order_fn(self, shape, nodes):
+            if self.fail:
+                raise RuntimeError("broken")
+
+    cluster.nodes(200, cpu=2)
+    cluster.job("first", cpu=1)
+    cluster.job("fills-most", pods=199, cpu="1500m")
+    cluster.job("last", cpu=1)
+    scheduler, state = scheduler_for(cluster, flaky=Flaky)
+    last = state.tasks["default/last-0"]
+    state.remove_pod(last.key)
+    scheduler.run_cycle(state, 0)
+    state.put_pod(last)
+    Flaky.fail = True
+    with pytest.raises(PluginError):
+        scheduler.run_cycle(state, 1)
+    Flaky.fail = False
+    assert [made.task.name for made in scheduler.run_cycle(state, 2).binds] == ["last-0"]
 
 
 def test_a_sum_over_jobs_is_asked_only_about_those_that_changed(cluster):

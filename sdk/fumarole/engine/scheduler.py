@@ -49,8 +49,11 @@ class Scheduler:
         )
         for observer in self._observers:
             observer.cycle_starts(self._cycles, cycle.outcome)
+        # A failure can leave cached answers half written, so they are handed on only after a success.
+        lasting, self._lasting = self._lasting, Lasting()
         outcome = cycle.run()
         cycle.release()
+        self._lasting = lasting
         self.memory = memory
         return outcome
 
