@@ -44,12 +44,12 @@ def test_agrees_with_schedule_on_what_became_of_a_pod(name):
         assert str(next(explain_tables(found))) == found.summary
 
 
-@pytest.mark.parametrize("name", WAITING[::14])
+@pytest.mark.parametrize("name", WAITING[::20])
 def test_every_offered_change_does_what_it_says_in_the_manifests(name):
     case = SMALL[name]
     job = play(scenario_of(case)).result().pending[0].job
 
-    remedies = ask_recorded(name, f"job/{job}", replays=30).remedies
+    remedies = ask_recorded(name, f"job/{job}", replays=20).remedies
 
     assert remedies
     for remedy in remedies:

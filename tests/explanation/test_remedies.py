@@ -51,6 +51,14 @@ def test_two_changes_are_offered_when_no_single_one_works(cluster):
     ]
 
 
+def test_two_changes_are_offered_beside_buying_nodes(cluster):
+    cluster.node("n1", cpu=1)
+    cluster.job("low", cpu=1, on="n1", min_available=0)
+    cluster.job("a", cpu=1)
+
+    assert "add preempt to the actions, and raise the job's priority from 0 to 1" in offers(ask(cluster, "a"))
+
+
 def test_a_cluster_without_nodes_is_told_what_to_add(cluster):
     cluster.job("a", cpu=2, memory="4Gi")
 
@@ -199,4 +207,4 @@ def test_the_search_keeps_within_its_replays_and_says_that_it_stopped(cluster, r
 def test_a_larger_cluster_gets_fewer_replays():
     node = StaticNode("n", Resources())
 
-    assert [default_replays(Snapshot(nodes=[node] * size)) for size in (10, 4999, 100_000)] == [120, 30, 12]
+    assert [default_replays(Snapshot(nodes=[node] * size)) for size in (10, 1999, 100_000)] == [120, 30, 12]

@@ -10,15 +10,15 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from fumarole.explanation.result import Ballot, Claim, Explanation, NodeVerdict, QueueStanding, Remedy, Vote
+from fumarole.explanation.result import Ballot, Claim, Explanation, NodeVerdict, Remedy, Vote
 from fumarole.explanation.words import listed
-from fumarole.model.resources import Resources
+from fumarole.report.explain_queues import listable, queue_tree
 from fumarole.report.terminal import table, text
 from fumarole.report.text import plural
 
 _Row = TypeVar("_Row")
 _Parts = Iterator[RenderableType]
-_MOST_ROWS, _MOST_BEST_NODES, _MOST_BALLOTS, _MOST_QUEUES = 8, 5, 2, 16
+_MOST_ROWS, _MOST_BEST_NODES, _MOST_BALLOTS, _MOST_QUEUES = 8, 5, 2, 12
 _NO_IDEA = "None of the changes that explain can try applies."
 _STYLES = {"permit": "green", "reject": "red", "abstain": "dim", "not asked": "dim", "off": "dim"}
 
@@ -84,40 +84,18 @@ class _Sections:
             yield from self._rest(groups, "reason")
 
     def _queues(self) -> _Parts:
-        of = self._of
-        queues = [queue for queue in of.queues if queue.parent or queue.queue == of.queue or len(queue.amounts) > 1]
-        labels = list(dict.fromkeys(label for queue in queues for label in queue.amounts))
-        if len(queues) > _MOST_QUEUES and not self._everything:
-            near = _relatives(queues, of.queue)
-            kept = sorted(queues, key=lambda queue: (queue.queue != of.queue, queue.queue not in near))[:_MOST_QUEUES]
-            shown = [queue for queue in queues if queue in kept]
-        else:
-            shown = queues
-        top = min((queue.depth for queue in shown), default=0)
-        rows = [row for queue in shown for row in self._queue_rows(queue, labels, queue.depth - top)]
-        headers = ("Queue", "Weight", "Waiting", "Resource", *labels)
-        if rows:
-            yield table(headers, rows, numbers=("Weight", "Waiting", *labels))
+        queues = listable(self._of.queues, self._of.queue)
+        if queues:
+            yield queue_tree(queues, self._of.queue, None if self._everything else _MOST_QUEUES)
             yield from self._rest(queues, "queue", _MOST_QUEUES)
 
-    def _queue_rows(self, queue: QueueStanding, labels: list[str], depth: int) -> Iterator[Sequence[object]]:
-        state = "" if queue.state == "Open" else f" ({queue.state})"
-        name = text(f"{'  ' * depth}{queue.queue}{state}", "bold" if queue.queue == self._of.queue else "")
-        lead: Sequence[object] = (name, queue.weight, queue.waiting or "")
-        for resource in self._resources():
-            yield *lead, resource, *(_amount(queue.amounts.get(label), label, resource) for label in labels)
-            lead = ("", "", "")
-
-    def _resources(self) -> list[str]:
-        """Those that are held or asked for. A cap alone would list all that the nodes have."""
-        amounts = [part for queue in self._of.queues for part in queue.amounts.items()]
-        wanted = Resources.sum(amount for label, amount in amounts if self._everything or label != "cap").present()
-        return sorted(wanted, key=lambda name: ("/" in name, name)) or ["cpu"]
-
     def _waiting(self) -> _Parts:
-        if waiting := list(self._of.waiting.items()):
-            yield table(("Job", "Why"), self._first(waiting))
-            yield from self._rest(waiting, "job")
+        alike: dict[str, list[str]] = defaultdict(list)
+        for job, reason in self._of.waiting.items():
+            alike[reason].append(job)
+        if groups := sorted(alike.items(), key=lambda group: -len(group[1])):
+            yield table(("Jobs", "Why"), ((self._some(jobs, 1), reason) for reason, jobs in self._first(groups)))
+            yield from self._rest(groups, "reason")
 
     def _claims(self) -> _Parts:
         alike: dict[str, list[Claim]] = defaultdict(list)
@@ -179,8 +157,8 @@ class _Sections:
         hidden = len(rows) - len(self._first(rows, most))
         return [text(f"and {plural(hidden, f'more {noun}')}; --all lists them", "dim")] if hidden else []
 
-    def _some(self, names: Iterable[str]) -> str:
-        return ", ".join(names) if self._everything else listed(names)
+    def _some(self, names: Iterable[str], most: int = 3) -> str:
+        return ", ".join(names) if self._everything else listed(names, most)
 
 
 def _hanging(items: Sequence[tuple[str, Text]]) -> _Parts:
@@ -198,22 +176,6 @@ def _without_free(reason: str) -> str:
 
 def _shared_reason(nodes: Sequence[NodeVerdict]) -> str | None:
     return nodes[0].reason if len({node.reason for node in nodes}) == 1 else None
-
-
-def _relatives(queues: Sequence[QueueStanding], name: str | None) -> set[str]:
-    """Those above the queue, and its children."""
-    parents = {queue.queue: queue.parent for queue in queues}
-    near = {queue.queue for queue in queues if queue.parent == name}
-    above = parents.get(name or "")
-    while above and above not in near:
-        near.add(above)
-        above = parents.get(above)
-    return near
-
-
-def _amount(amounts: Resources | None, label: str, resource: str) -> str:
-    """A cap leaves out what it does not limit."""
-    return "" if amounts is None or (label == "cap" and resource not in amounts) else amounts.show(resource)
 
 
 def _on(vote: Vote, pod: str) -> Text:

@@ -45,7 +45,7 @@ def cluster_ideas(inquiry: Inquiry) -> Iterator[Idea]:
         waiting = [pod.spec.request for pod in (*run.cluster.tasks.values(), *planned) if pod.status is Status.PENDING]
         # Other waiting pods may take the new nodes first, and the job's own may not share one.
         most = max(2 * _nodes_for(waiting, size), len(inquiry.waiting))
-        yield Idea(partial(_with_nodes, scenario, model, size), range(1, most + 1))
+        yield Idea(partial(_with_nodes, scenario, model, size), range(1, most + 1), last_resort=True)
 
 
 def _selects(spec: PodSpec, node: StaticNode) -> bool:

@@ -25,6 +25,8 @@ class Idea:
     """From the mildest to the boldest. The search takes it that if one works, so do the bolder ones."""
     family: str | None = None
     """Once one idea of a family works, the others are dropped."""
+    last_resort: bool = False
+    """It nearly always works, so its working is no reason to stop looking."""
 
 
 def with_snapshot(scenario: Scenario, **parts: Any) -> Scenario:

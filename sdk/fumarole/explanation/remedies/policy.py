@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, cast
 
 import attrs
 
 from fumarole.config.arguments import declared_arguments
 from fumarole.config.schema import Config, Settings
-from fumarole.engine.loading.catalog import Catalog
+from fumarole.engine.loading.catalog import Catalog, Offer, Role
+from fumarole.engine.loading.inspection import Blueprint
 from fumarole.engine.loading.policy import Entry, Policy, resolve
 from fumarole.explanation.inquiry import EVICTING_ACTIONS, Inquiry
 from fumarole.explanation.remedies.ideas import Attempt, Idea
@@ -24,13 +25,22 @@ _WAIVABLE_HOOKS = ("job_enqueueable", "preemptive", *_SHARE_HOOKS, *_CLAIM_HOOKS
 _MOST_TIMES = 20
 
 
-def catalog_of(policy: Policy) -> Catalog:
-    """What is installed, and the very classes that the policy has, so that no file is imported twice."""
-    catalog = Catalog({entry.settings.name: entry.blueprint.cls for entry in policy.plugins})
-    actions = Catalog({entry.settings.name: entry.blueprint.cls for entry in policy.actions})
-    catalog.offers = [offer for offer in catalog.offers if offer.role == "plugin"]
-    catalog.offers += [offer for offer in actions.offers if offer.role == "action"]
-    return catalog
+class _Loaded(Offer):
+    def load(self) -> Blueprint:
+        return cast(Blueprint, self._fetch())
+
+
+class LoadedCatalog(Catalog):
+    """What is installed, under what a policy has loaded: inspecting the classes again costs as much as a replay."""
+
+    def __init__(self, policy: Policy) -> None:
+        super().__init__()
+        self._policy = policy
+
+    def find(self, role: Role, name: str) -> Offer | None:
+        entries = self._policy.plugins if role == "plugin" else self._policy.actions
+        entry = next((entry for entry in entries if entry.settings.name == name), None)
+        return _Loaded(name, role, "", None, lambda: entry.blueprint) if entry else super().find(role, name)
 
 
 class PolicyIdeas:

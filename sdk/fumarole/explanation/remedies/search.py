@@ -10,13 +10,13 @@ from fumarole.explanation.inquiry import Inquiry
 from fumarole.explanation.remedies.cluster import cluster_ideas
 from fumarole.explanation.remedies.ideas import Attempt, Idea
 from fumarole.explanation.remedies.job import constraint_ideas, demand_ideas
-from fumarole.explanation.remedies.policy import PolicyIdeas, catalog_of
+from fumarole.explanation.remedies.policy import LoadedCatalog, PolicyIdeas
 from fumarole.explanation.remedies.queues import queue_ideas
 from fumarole.explanation.result import Change, Remedy, Search
 from fumarole.model.snapshot import Snapshot
 
 _FEWEST_REPLAYS, _MOST_REPLAYS = 12, 120
-_OBJECTS_REPLAYED = 150_000
+_OBJECTS_REPLAYED = 60_000
 
 
 def default_replays(snapshot: Snapshot) -> int:
@@ -55,7 +55,7 @@ class _Lead:
 class _Search:
     def __init__(self, base: Inquiry, replays: int) -> None:
         self._base, self._allowed = base, replays
-        self._catalog = catalog_of(base.run.scenario.policy)
+        self._catalog = LoadedCatalog(base.run.scenario.policy)
         self._replays = 0
         self._leads: list[_Lead] = []
 
@@ -63,8 +63,14 @@ class _Search:
         singles = self._pursued(_Lead(idea) for idea in self._ideas(self._base))
         # A third of the replays is kept for pairs, unless a single change works.
         self._take_turns(singles, self._allowed - self._allowed // 3)
-        if not self._remedies():
-            pairs = self._pursued(_Lead(idea, lead.progress) for lead in list(self._leads) for idea in lead.further)
+        working = [lead for lead in self._leads if lead.remedy]
+        if all(lead.idea.last_resort for lead in working):
+            pairs = self._pursued(
+                _Lead(idea, lead.progress)
+                for lead in self._leads
+                for idea in lead.further
+                if not (lead.remedy or (working and idea.last_resort))
+            )
             self._take_turns(pairs, self._allowed)
             singles += pairs
         self._take_turns(singles, self._allowed)
@@ -102,7 +108,8 @@ class _Search:
         if self._is_outdone(lead):
             return
         works = len(degrees) - 1 if self._works(lead, degrees[-1]) else None
-        if len(degrees) == 1:
+        # The mildest may work where the boldest did not, but a family has too many ideas for a second try of each.
+        if len(degrees) == 1 or (works is None and lead.idea.family):
             return
         yield
         if self._is_outdone(lead) or self._works(lead, degrees[0]):
