@@ -1,6 +1,9 @@
+import re
+from pathlib import Path
+
 import pytest
 
-from fumarole import hookimpl
+from fumarole import explanation, hookimpl
 from tests.explanation.asking import PLACING, PREEMPTING, RECLAIMING, ask, notes
 
 
@@ -109,6 +112,19 @@ def test_reclaim_serves_one_queue_to_the_end(cluster):
     assert "2 jobs of queue first and none for this one" in notes(found)["reclaim-drains-a-queue"]
 
 
+def test_a_promise_that_no_cycle_keeps_counts_as_waiting(cluster):
+    cluster.node("n1", cpu=4)
+    cluster.queue("lender")
+    cluster.job("low", cpu=1, on="n1", queue="lender")
+    cluster.job("a", cpu=1)
+
+    found = ask(cluster, "a", "enqueue, reclaim", ["gang"])
+
+    assert found.state == "waiting"
+    assert "Room is held for a-0" in notes(found)["room-held-in-vain"]
+    assert found.remedies[0].changes[0].text == "add allocate to the actions"
+
+
 def test_a_job_with_no_minimum_completes_without_running(cluster):
     cluster.node("n1", cpu=1)
     cluster.job("a", cpu=2, min_available=0)
@@ -134,3 +150,10 @@ def test_depends_on_stalls_a_gang_of_all_pods(cluster):
 
     assert notes(found).keys() == {"depends-on-stalls", "gang-by-default"}
     assert (found.remedies[0].changes[0].value, found.remedies[0].running) == (1, 2)
+
+
+def test_the_manual_lists_every_code():
+    source = "".join(file.read_text() for file in Path(explanation.__file__).parent.rglob("*.py"))
+    table = (Path(__file__).parents[2] / "docs/explain.md").read_text().partition("## Surprises")[2].partition("##")[0]
+
+    assert set(re.findall(r"(?m)^\| `(.+?)`", table)) == set(re.findall(r'Note\(\s*"(.+?)"', source))

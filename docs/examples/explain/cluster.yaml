@@ -92,4 +92,4 @@ spec:
         - name: main
           image: app
           resources:
-            limits: {cpu: 8}
+            limits: {cpu: 8, memory: 16Gi}

@@ -81,7 +81,7 @@ def _why_untried(inquiry: Inquiry, job: Job, visit: Visit, notes: ActionNotes) -
     if refusal := next(own, None) or notes.refusals.get(job.queue) or whole:
         return f"refused by {refusal}" if refusal.hook else refusal.reason
     if any(task in inquiry.run.outcomes[-1].pipelined for task in job.tasks):
-        return "it stopped once the job was no longer starving"
+        return "promised the job room, and had no reason to go on"
     return "it tried none of the job's pods"
 
 

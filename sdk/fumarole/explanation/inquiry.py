@@ -125,10 +125,14 @@ class Inquiry:
 
     @cached_property
     def is_stuck(self) -> bool:
-        """Whether pods of the job hold a promise of room that nothing will come of."""
+        """Whether nothing will come of the room that pods of the job are promised."""
         last = self.run.outcomes[-1]
-        job = self.job
-        if job is None or job.counts.ready + sum(task.job is job for task in last.pipelined) >= job.min_member:
+        return self.is_partly_promised or not (last.binds or last.evictions or self.run.cluster.releasing)
+
+    @cached_property
+    def is_partly_promised(self) -> bool:
+        job, promised = self.job, self.run.outcomes[-1].pipelined
+        if job is None or job.counts.ready + sum(task.job is job for task in promised) >= job.min_member:
             return False
         return any(refusal.hook == "job_pipelined" for refusal in self.obstacles)
 

@@ -67,7 +67,7 @@ def _clauses(standing: QueueStanding, jobs: int, waiting: int, evicted: int) -> 
         yield f"{state}has no jobs"
         return
     if deserved and deserved.present():
-        resource = max(deserved.present(), key=lambda name: allocated[name] / deserved[name])
+        resource = max(deserved.present(), key=lambda name: (allocated[name] / deserved[name], "/" in name))
         yield f"{state}holds {resource} {allocated.show(resource)} of the {deserved.show(resource)} that it deserves"
     else:
         yield f"{state}holds {allocated}"

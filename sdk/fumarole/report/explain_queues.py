@@ -30,13 +30,18 @@ def queue_tree(queues: Sequence[QueueStanding], own: str | None, most: int | Non
         lead: Sequence[object] = (name, queue.weight, queue.waiting or "")
         in_full = most is None or queue.queue == own or len(queues) <= _MOST_IN_FULL
         for resource in resources if in_full else [_tightest(queue, resources)]:
-            amounts = (queue.amounts.get(label) for label in labels)
-            yield *lead, resource, *(part.show(resource) if part and resource in part else "-" for part in amounts)
+            yield *lead, resource, *(_amount(queue, label, resource) for label in labels)
             lead = ("", "", "")
 
     headers = ("Queue", "Weight", "Waiting", "Resource", *labels)
     cells = (row for queue in queues if queue.queue in kept for row in rows(queue))
     return table(headers, cells, numbers=("Weight", "Waiting", *labels))
+
+
+def _amount(queue: QueueStanding, label: str, resource: str) -> str:
+    """A cap that leaves a resource out does not limit it."""
+    part = queue.amounts.get(label)
+    return "" if part is None or (label == "cap" and resource not in part) else part.show(resource)
 
 
 def _resources(queues: Sequence[QueueStanding]) -> list[str]:

@@ -77,11 +77,13 @@ def of_claims(inquiry: Inquiry, job: Job) -> Iterator[Note]:
     last = inquiry.run.outcomes[-1]
     promised = [task for task in last.pipelined if task.job is job]
     if promised and inquiry.is_stuck:
-        yield Note(
-            "room-held-in-vain",
-            f"Room is held for {listed(task.name for task in promised)} in every cycle, although the job cannot "
-            "start. Preempt's second pass keeps each pod's claim without asking whether the gang is whole.",
+        why = (
+            "Preempt's second pass keeps each pod's claim without asking whether the gang is whole."
+            if inquiry.is_partly_promised
+            else "Preempt and reclaim promise room without making all the checks that a bind needs."
         )
+        names = listed(task.name for task in promised)
+        yield Note("room-held-in-vain", f"Room is held for {names} in every cycle, but never used. {why}")
     for visit, notes in inquiry.last_cycle:
         if not inquiry.evicts(notes) or inquiry.is_unadmitted:
             continue
