@@ -122,7 +122,7 @@ def test_a_promise_that_no_cycle_keeps_counts_as_waiting(cluster):
 
     assert found.state == "waiting"
     assert "Room is held for a-0" in notes(found)["room-held-in-vain"]
-    assert found.remedies[0].changes[0].text == "add allocate to the actions"
+    assert found.remedies[0].changes[0].text == "add allocate to the actions, before reclaim"
 
 
 def test_a_job_with_no_minimum_completes_without_running(cluster):

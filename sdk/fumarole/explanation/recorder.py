@@ -81,12 +81,10 @@ class Turn:
 
 
 class Recorder(Observer):
-    hears_every_vote = True
-
     def __init__(self, job: str | None, pods: Collection[str] = ()) -> None:
         """Nodes and victims are recorded only for `pods`, which may be of any job."""
         self._job, self._pods = job, pods
-        self.watches_nodes = bool(pods)
+        self.watches_nodes = self.hears_every_vote = bool(pods)
         self.visits: list[Visit] = []
         self.turns: dict[str, Turn] = {}
         """Each pod's last."""
@@ -154,7 +152,9 @@ class Recorder(Observer):
 
     def _round(self, answer: Answer, task: Task, candidates: tuple[Task, ...]) -> None:
         visit = self.visits[-1]
-        if task.group == self._job and isinstance(answer.value, list) and len(answer.value) < len(candidates):
+        # Unless every vote is heard, an alike claimant of another job may have been asked about in the job's stead.
+        is_relevant = task.group == self._job or not self.hears_every_vote
+        if is_relevant and isinstance(answer.value, list) and len(answer.value) < len(candidates):
             visit.sparing[answer.hook] = None
         if task.key in self._pods and (node := candidates[0].node):
             if not visit.rounds or visit.rounds[-1].candidates is not candidates:

@@ -52,8 +52,10 @@ class PolicyIdeas:
     def about_refusals(self) -> Iterator[Idea]:
         inquiry, config = self._inquiry, self._policy.config
         refusing = {(refusal.plugin, refusal.hook) for refusal in inquiry.obstacles}
-        for visit, _ in inquiry.last_cycle:
-            refusing |= {(hook.plugin, hook.name) for hook in visit.sparing} | {(visit.unconvinced, "job_starving")}
+        for visit, notes in inquiry.last_cycle:
+            refusing.add((visit.unconvinced, "job_starving"))
+            if inquiry.job in notes.failed_claims:
+                refusing |= {(hook.plugin, hook.name) for hook in visit.sparing}
         claims = any(inquiry.evicts(notes) for _, notes in inquiry.last_cycle) and not inquiry.is_unadmitted
         for entry in self._policy.plugins:
             hooks = [hook for hook in _WAIVABLE_HOOKS if (entry.settings.name, hook) in refusing]
@@ -68,7 +70,10 @@ class PolicyIdeas:
         needed = ["backfill" if pod.spec.best_effort else "allocate" for pod in inquiry.waiting]
         for action in dict.fromkeys([*needed, *(() if inquiry.is_unadmitted else EVICTING_ACTIONS)]):
             if action not in names:
-                yield Idea(partial(self._with_actions, f"add {action} to the actions"), [[*names, action]])
+                # Allocate does not bind a pod that an earlier action has pipelined.
+                at = int(names[:1] == ["enqueue"]) if action == "allocate" else len(names)
+                text = f"add {action} to the actions" + (f", before {names[at]}" if at < len(names) else "")
+                yield Idea(partial(self._with_actions, text), [[*names[:at], action, *names[at:]]])
         if inquiry.is_unadmitted and "enqueue" in names:
             text = "remove enqueue from the actions, which admits every job"
             yield Idea(partial(self._with_actions, text), [[name for name in names if name != "enqueue"]])
