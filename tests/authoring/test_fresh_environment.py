@@ -1,4 +1,4 @@
-"""An author's whole path, in an environment that holds nothing but what they would install. It needs a package index."""
+"""An author's whole path, in an environment that holds only what they would install. It needs a package index."""
 
 import doctest
 import json

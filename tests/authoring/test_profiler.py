@@ -28,7 +28,8 @@ def profile(plugin, clock):
     cluster = Cluster()
     cluster.nodes(4, cpu=1)
     cluster.job("low", cpu=1, on="node-1")
-    cluster.job("a", pods=4, cpu=1, min_available=1)
+    cluster.job("a", pods=3, cpu=1)
+    cluster.job("late", cpu=1)
     config = {"actions": "allocate, preempt", "tiers": [{"plugins": [{"name": "mine"}, {"name": "gang"}]}]}
     profiler = Profiler(clock)
     play(load_scenario(cluster.manifests, config, plugins={"mine": plugin}), cycles=1, observers=[profiler])
@@ -58,6 +59,18 @@ def test_a_dominant_hook_is_pointed_out_unless_it_is_cached(declare, calls, advi
     assert [advice.partition(",")[0] for advice in profiler.advice()] == [
         "node_order_fn of mine is not cached"
     ] * advised
+
+
+def test_a_victim_hook_is_pointed_out_only_if_it_takes_the_claimant():
+    clock = Clock()
+
+    def work(self):
+        clock.now += 1
+
+    takes_it = type("Slow", (), {"preemptable": hookimpl(lambda self, task: work(self))})
+    assert 'reads="cluster"' in profile(takes_it, clock).advice()[0]
+    profiler = profile(type("Slow", (), {"preemptable": hookimpl(work)}), clock)
+    assert (profiler.costs[0].hook, profiler.advice()) == ("preemptable", [])
 
 
 def test_time_goes_to_the_hook_that_spent_it_and_not_to_its_action():

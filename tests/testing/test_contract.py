@@ -132,6 +132,21 @@ def test_a_task_smuggled_past_the_shape_is_caught():
     assert_breaks(Smuggler, "cached", "node_order_fn")
 
 
+@pytest.mark.parametrize("declare", [lambda method: method, cached(**any_task, reads="cluster")])
+def test_a_claimant_smuggled_into_a_victim_hook_is_caught(declare):
+    class Smuggler:
+        @hookimpl
+        def pre_predicate_fn(self, task):
+            self.claimant = task
+
+        @hookimpl
+        @declare
+        def preemptable(self, candidates):
+            return [victim for victim in candidates if victim.priority < self.claimant.priority]
+
+    assert_breaks(Smuggler, "cached", "preemptable for pod .* but the engine may reuse")
+
+
 @pytest.mark.parametrize("as_key", [float, cmp_to_key(lambda a, b: a - b)])
 def test_an_own_key_that_reads_other_jobs_is_caught(as_key):
     class Leaky:
@@ -141,6 +156,16 @@ def test_an_own_key_that_reads_other_jobs_is_caught(as_key):
             return as_key(job.queue.allocated["cpu"])
 
     assert_breaks(Leaky, "cached", 'job_order_fn for job .* more than reads="own"')
+
+
+def test_a_lasting_answer_that_reads_the_clock_is_caught():
+    class Aging(CountsPods):
+        @hookimpl
+        @cached(**any_task, reads="static", lasting=True)
+        def node_order_fn(self):
+            return self.session.now % 1000
+
+    assert_breaks(Aging, "cached", "node_order_fn .* in an earlier cycle. Remove lasting=True")
 
 
 def test_a_none_that_does_not_last_is_caught():

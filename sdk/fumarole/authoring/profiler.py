@@ -11,14 +11,18 @@ import attrs
 from fumarole.engine.hooks import Hook
 from fumarole.engine.observers import Observer
 
-_DOMINANT_SHARE = 0.2
+_DOMINANT_SHARE = 0.25
+_NEGLIGIBLE_SECONDS = 0.01
 _TRIAL_CALLS = 200
+_VICTIM_HOOKS = ("preemptable", "reclaimable")
 _NODE_ADVICE = "Declare what it reads with @cached(by=..., reads=...)"
 _ORDER_ADVICE = 'If its key depends only on the item\'s own tasks, declare @cached(reads="own")'
+_VICTIM_ADVICE = 'Declare what it reads of the claimant with @cached(by=..., reads="cluster")'
 _ADVICE = {
     **dict.fromkeys(("predicate_fn", "node_order_fn"), f"{_NODE_ADVICE}, or write its batch form"),
     **dict.fromkeys(("batch_predicate_fn", "batch_node_order_fn"), f"{_NODE_ADVICE}, if it reads no other nodes"),
     **dict.fromkeys(("queue_order_fn", "job_order_fn", "task_order_fn"), _ORDER_ADVICE),
+    **dict.fromkeys(_VICTIM_HOOKS, _VICTIM_ADVICE),
 }
 
 
@@ -28,6 +32,8 @@ class Cost:
     hook: str
     method: str
     cached: str | None
+    advice: str | None = None
+    """How its answers could be reused, if they are not."""
     calls: int = 0
     seconds: float = 0.0
     """Without the hooks that it called. So an action's is the engine's own work."""
@@ -40,7 +46,7 @@ class Profiler(Observer):
         self._counted = 0.0
 
     def wrap(self, hook: Hook) -> Callable[..., Any]:
-        fresh = Cost(hook.plugin, hook.name, hook.method, hook.cached.reads if hook.cached else None)
+        fresh = Cost(hook.plugin, hook.name, hook.method, hook.cached.reads if hook.cached else None, _advice(hook))
         return self._timed(hook.call, self._costs.setdefault((hook.plugin, hook.method), fresh), self._overhead)
 
     @cached_property
@@ -85,10 +91,19 @@ class Profiler(Observer):
         return cost.seconds / self.seconds if self.seconds else 0.0
 
     def advice(self) -> list[str]:
-        """About each hook that could be cached, is not, and takes a large part of the time."""
+        """About each hook that could be cached, is not, and takes a large part of the time spent in plugins.
+
+        Actions are left out of that total: much of their time goes into asking such a hook.
+        """
+        in_plugins = sum(cost.seconds for cost in self.costs if cost.hook != "execute")
         return [
-            f"{cost.method} of {cost.plugin} is not cached, and takes {self.share(cost):.0%} of the time "
-            f"in {cost.calls:,} calls. {_ADVICE[cost.hook]}."
+            f"{cost.method} of {cost.plugin} is not cached, and takes {cost.seconds / in_plugins:.0%} of the time "
+            f"spent in plugins, in {cost.calls:,} calls. {cost.advice}."
             for cost in self.costs
-            if not cost.cached and cost.hook in _ADVICE and self.share(cost) >= _DOMINANT_SHARE
+            if cost.advice and cost.seconds >= max(_DOMINANT_SHARE * in_plugins, _NEGLIGIBLE_SECONDS)
         ]
+
+
+def _advice(hook: Hook) -> str | None:
+    is_reused = hook.cached or (hook.name in _VICTIM_HOOKS and not hook.takes_subject)
+    return None if is_reused else _ADVICE.get(hook.name)

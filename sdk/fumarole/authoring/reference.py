@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from fumarole import hookspecs
 from fumarole.hookspecs import WIRING
 
+_LINE_LENGTH = 120
+
 
 def hook_reference() -> str:
     return "\n\n".join(_paragraphs()) + "\n"
@@ -34,9 +36,15 @@ def _paragraphs() -> Iterator[str]:
         parameters = [f"{parameter}: {types[parameter]}" for parameter in inspect.signature(spec).parameters]
         own = parameters if name == "check_config" else ["self", *parameters]
         yield f"### {name}"
-        yield f"```python\ndef {name}({', '.join(own)}) -> {types['return']}: ...\n```"
+        yield f"```python\n{_signature(name, ', '.join(own), types['return'])}\n```"
         yield inspect.getdoc(spec) or ""
         yield f"In Volcano: `{wiring.volcano}`." if wiring.volcano else "Volcano has no such hook."
+
+
+def _signature(name: str, parameters: str, answer: str) -> str:
+    """Laid out as the project's formatter would, since that reads Markdown too."""
+    line = f"def {name}({parameters}) -> {answer}: ..."
+    return line if len(line) <= _LINE_LENGTH else f"def {name}(\n    {parameters}\n) -> {answer}: ..."
 
 
 def _code(text: str | None) -> str:

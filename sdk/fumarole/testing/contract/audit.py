@@ -104,17 +104,18 @@ class Audit(Observer):
         return facts
 
     def _hold_to_declarations(self, facts: Iterable[Fact]) -> None:
-        for fact in facts:
-            if fact.hook.cached and fact.given is not None:
-                first = self._cached.setdefault((fact.hook, fact.given), fact)
+        for fact in (fact for fact in facts if fact.given is not None):
+            declared = fact.hook.cached
+            first = self._cached.setdefault((fact.hook, fact.given), fact)
+            if not alike(first.answer, fact.answer):
+                problem = f"{fact.question()} gives {fact.answer!r}, but the engine may reuse {first.answer!r}"
+                limit = f'reads="{declared.reads}" declares' if declared else "its parameters, which lack `task`"
+                raise Breach("cached", f"{problem}. It reads more than {limit}")
+            if declared and declared.lasting:
+                first = self._lasting.setdefault((fact.hook.method, fact.given), fact)
                 if not alike(first.answer, fact.answer):
-                    problem = f"{fact.question()} gives {fact.answer!r}, but the engine may reuse {first.answer!r}"
-                    raise Breach("cached", f'{problem}. It reads more than reads="{fact.hook.cached.reads}" declares')
-                if fact.hook.cached.lasting:
-                    first = self._lasting.setdefault((fact.hook.method, fact.given), fact)
-                    if not alike(first.answer, fact.answer):
-                        problem = f"{fact.question()} gives {fact.answer!r}, and gave {first.answer!r} a cycle before"
-                        raise Breach("cached", f"{problem}. Remove lasting=True")
+                    problem = f"{fact.question()} gives {fact.answer!r}, but gave {first.answer!r} in an earlier cycle"
+                    raise Breach("cached", f"{problem}. Remove lasting=True")
 
     def _some(self, tasks: Sequence[Task], count: int) -> list[Task]:
         return self._random.sample(tasks, min(count, len(tasks)))

@@ -98,11 +98,14 @@ class Questions:
                 yield from facts
 
     def _permitted(self, hook: Hook, task: Task, queue: Queue, same_queue: bool) -> Iterator[Fact]:
-        for node in self._cluster.table.nodes:
+        table, is_reused = self._cluster.table, hook.cached or not hook.takes_subject
+        shape = hook.shape_of(task) if hook.cached else None
+        for node in table.nodes if self.may_be_placed(task) else ():
             running = sorted(self.victims(node.tasks), key=lambda victim: victim.key)
             if candidates := tuple(one for one in running if one.job and (one.job.queue is queue) == same_queue):
                 permitted = hook.ask_for_list(task, candidates)
-                yield Fact(hook, (task, node), permitted and sorted(plain(permitted)))
+                given = (shape, candidates, len(table.changes)) if is_reused else None
+                yield Fact(hook, (task, node), permitted and sorted(plain(permitted)), given)
 
     def nodes(self, task: Task) -> Iterator[Fact]:
         """A cached hook is asked about every node; any other only about those that could reach it."""
