@@ -1,7 +1,7 @@
 import pytest
 
 from fumarole import InputError
-from fumarole.testing import Cluster
+from fumarole.testing import Cluster, assert_contract
 
 PREFERRED = {"topology.levels": ["rack", "zone"]}
 REQUIRED = PREFERRED | {"topology.within": "rack"}
@@ -95,3 +95,13 @@ def test_preempt_makes_room_within_one_rack(cluster, arguments):
 def test_the_widest_level_must_be_one_of_the_levels(cluster):
     with pytest.raises(InputError, match="row, not one of rack, zone, cluster"):
         cluster.schedule("topology", arguments=PREFERRED | {"topology.within": "row"})
+
+
+def test_it_keeps_the_plugin_contract():
+    assert_contract(
+        "topology",
+        arguments=PREFERRED,
+        node_labels={"rack": ["a", "b", "c"], "zone": ["east", "west"]},
+        annotations={"fumarole.io/within": ["rack", "zone", "cluster"]},
+        clusters=range(10),
+    )
