@@ -96,6 +96,10 @@ class Feeds:
             self._feeds[kind] = Feed(self._client, kind, self._journal)
             self._running[kind] = self._tasks.create_task(self._feeds[kind].run())
 
+    def stop(self) -> None:
+        for task in self._running.values():
+            task.cancel()
+
     def are_current(self, kinds: Collection[str]) -> bool:
         return all(self._feeds[kind].is_current for kind in kinds)
 

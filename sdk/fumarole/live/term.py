@@ -79,7 +79,7 @@ class Term:
             await self._pause(self._settings.period if self._policy else _POLL_SECONDS)
         await self._memory.save(now=True)
         reporting.cancel()
-        self._feeds.follow(())
+        self._feeds.stop()
 
     async def _follow_configuration(self) -> None:
         """A new one takes over once the kinds that its plugins read have been listed."""

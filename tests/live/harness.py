@@ -1,0 +1,135 @@
+"""Runs the real command, under the shipped role and through the proxy."""
+
+import json
+import re
+import subprocess
+import sys
+from collections import Counter
+from http.client import HTTPConnection
+from pathlib import Path
+
+import yaml
+
+from fumarole.model.units import parse_quantity
+from tests.live.control_plane import eventually, free_port
+from tests.live.objects import GANGS
+
+DEPLOY = Path(__file__).parents[2] / "docs/deploy"
+
+
+def grant_shipped_role(plane):
+    """Returns a token of its service account."""
+    plane.create(*yaml.safe_load_all((DEPLOY / "rbac.yaml").read_text()))
+    return plane.token_of("fumarole", "fumarole")
+
+
+def fumarole(*arguments):
+    return subprocess.run([sys.executable, "-m", "fumarole", *map(str, arguments)], capture_output=True, text=True)
+
+
+class Replica:
+    def __init__(self, folder, arguments):
+        self.port = free_port()
+        self.log_file = folder / f"{self.port}.log"
+        command = [sys.executable, "-m", "fumarole", "run", f"--listen=127.0.0.1:{self.port}", *map(str, arguments)]
+        with self.log_file.open("w") as log:
+            self.process = subprocess.Popen(command, stdout=log, stderr=log)
+
+    def logged(self, event=None):
+        """Every line must be JSON."""
+        entries = map(json.loads, self.log_file.read_text().split("\n")[:-1])
+        return [entry for entry in entries if event in (None, entry["event"])]
+
+    def get(self, path):
+        assert self.process.poll() is None, self.log_file.read_text()
+        connection = HTTPConnection("127.0.0.1", self.port, timeout=30)
+        try:
+            connection.request("GET", path)
+            response = connection.getresponse()
+            return response.status, response.read().decode()
+        except ConnectionRefusedError:
+            return None, ""
+        finally:
+            connection.close()
+
+    def metric(self, name):
+        found = re.search(rf"^{re.escape(name)} (.+)$", self.get("/metrics")[1], re.MULTILINE)
+        return float(found[1]) if found else 0
+
+    def cycles(self, count=3, result="completed"):
+        """Wait for that many more."""
+        name = f'fumarole_cycles_total{{result="{result}"}}'
+        goal = self.metric(name) + count
+        eventually(lambda: self.metric(name) >= goal)
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(60)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Live:
+    def __init__(self, plane, proxy, token, folder):
+        self.plane, self.proxy, self.token, self.folder = plane, proxy, token, folder
+        self.kubeconfig = plane.write_kubeconfig("scheduler", {"token": token}, proxy.url)
+        self.config = folder / "tiers.yaml"
+        self.replicas = []
+
+    def start(self, *flags, config=GANGS, elect=False, kubeconfig=None):
+        self.config.write_text(config)
+        usual = ["-c", self.config, "--kubeconfig", kubeconfig or self.kubeconfig, "--namespace=fumarole"]
+        self.replicas.append(
+            Replica(self.folder, [*usual, "--period=50ms", *([] if elect else ["--no-leader-elect"]), *flags])
+        )
+        return self.replicas[-1]
+
+    def plugin(self, name, source):
+        """The flag that loads it."""
+        (self.folder / f"{name}.py").write_text(source)
+        return f"--plugin={self.folder / name}.py"
+
+    def bound(self):
+        return {key.partition("/")[2]: node for key, node in self.plane.bindings().items()}
+
+    def wait_bound(self, pods):
+        eventually(lambda: set(pods) <= self.bound().keys())
+        return self.bound()
+
+    def reason(self, pod):
+        """Waits until it has one."""
+
+        def told():
+            conditions = self.plane.get("Pod", pod)["status"].get("conditions", [])
+            return next((one["message"] for one in conditions if one["status"] == "False"), None)
+
+        return eventually(told)
+
+    def status(self, kind, name):
+        return self.plane.get(kind, name).get("status", {})
+
+    def events(self, name):
+        about = (event for event in self.plane.list("Event") if event["involvedObject"]["name"] == name)
+        return {event["reason"]: event["message"] for event in about}
+
+    def check_invariants(self):
+        """They hold at the end of every test."""
+        used = Counter()
+        for pod in self.plane.list("Pod"):
+            if pod["status"]["phase"] != "Succeeded":
+                asked = pod["spec"]["containers"][0]["resources"].get("requests", {})
+                used[pod["spec"].get("nodeName")] += parse_quantity(asked.get("cpu", 0))
+        for node in self.plane.list("Node"):
+            assert used[node["metadata"]["name"]] <= parse_quantity(node["status"]["allocatable"]["cpu"]), "overfilled"
+        first_binds = {}
+        for call in self.proxy.binds():
+            if first := first_binds.get(call.body["metadata"]["uid"]):
+                assert not first.is_answered, f"{call.pod} is bound twice"
+                assert first.body == call.body, f"{call.pod} is bound to two nodes"
+            elif call.status == 201:
+                first_binds[call.body["metadata"]["uid"]] = call
+        for replica in self.replicas:
+            assert replica.logged()
+            assert self.token not in replica.log_file.read_text()

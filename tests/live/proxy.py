@@ -1,0 +1,134 @@
+"""Stands between the scheduler and the API server, to see every request and to make things go wrong."""
+
+import asyncio
+import json
+import ssl
+import threading
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+import aiohttp
+from aiohttp import web
+
+from tests.live.control_plane import free_port
+
+HANG, LOSE_ANSWER = "hang", "lose the answer"
+
+
+@dataclass
+class Call:
+    method: str
+    path: str
+    query: dict
+    body: dict | None
+    token: str = field(repr=False)
+    status: int | None = None
+    """What the API server answered, if the call got that far."""
+    is_answered: bool = False
+
+    @property
+    def is_bind(self):
+        return self.path.endswith("/binding")
+
+    @property
+    def pod(self):
+        return self.path.split("/")[6]
+
+
+def status(code, **headers):
+    """An answer in place of the API server's."""
+    return web.json_response({"kind": "Status", "code": code, "message": "made up"}, status=code, headers=headers)
+
+
+class Proxy:
+    def __init__(self, plane):
+        self.plane, self.port = plane, free_port()
+        self.url = f"https://127.0.0.1:{self.port}"
+        self.calls = []
+        self.meddle = lambda call: None
+        """Gives None to pass a call on, or HANG, LOSE_ANSWER, or a `status`."""
+        self.frozen = set()
+        """The resources whose events are held back."""
+        self._watches = []
+
+    def writes(self):
+        return [call for call in self.calls if call.method != "GET" and "/leases" not in call.path]
+
+    def binds(self):
+        return [call for call in self.calls if call.is_bind]
+
+    def expire(self, resource):
+        """End its watches as the API server does when it no longer has their history."""
+        event = {"type": "ERROR", "object": {"kind": "Status", "code": 410, "message": "too old resource version"}}
+
+        async def end():
+            for path, stream, task in self._watches:
+                if path.endswith(f"/{resource}"):
+                    await stream.write(json.dumps(event).encode() + b"\n")
+                    task.cancel()
+
+        asyncio.run_coroutine_threadsafe(end(), self._loop).result()
+
+    async def serve(self, started):
+        self._loop, self._done = asyncio.get_running_loop(), asyncio.Event()
+        tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        tls.load_cert_chain(self.plane.certificate, self.plane.key)
+        connector = aiohttp.TCPConnector(limit=0, ssl=ssl.create_default_context(cafile=self.plane.certificate))
+        async with aiohttp.ClientSession(self.plane.url, connector=connector) as self._upstream:
+            runner = web.ServerRunner(web.Server(self._handle, handler_cancellation=True), shutdown_timeout=0.01)
+            await runner.setup()
+            await web.TCPSite(runner, "127.0.0.1", self.port, ssl_context=tls).start()
+            started.set()
+            await self._done.wait()
+            await runner.cleanup()
+
+    def close(self):
+        self._loop.call_soon_threadsafe(self._done.set)
+
+    async def _handle(self, request):
+        body, token = await request.read(), request.headers.get("Authorization", "")
+        call = Call(request.method, request.path, dict(request.query), json.loads(body or "null"), token)
+        self.calls.append(call)
+        fate = self.meddle(call)
+        if fate is HANG:
+            await asyncio.Event().wait()
+        if isinstance(fate, web.Response):
+            return fate
+        headers = {"Authorization": token, "Content-Type": request.content_type}
+        with suppress(aiohttp.ClientError, OSError):
+            async with self._upstream.request(call.method, request.raw_path, data=body, headers=headers) as answer:
+                call.status = answer.status
+                if "watch" in call.query and answer.ok:
+                    return await self._stream(request, answer)
+                if fate is not LOSE_ANSWER:
+                    call.is_answered = True
+                    return web.Response(body=await answer.read(), status=answer.status, content_type="application/json")
+        if request.transport:
+            request.transport.abort()
+        return web.Response()
+
+    async def _stream(self, request, answer):
+        stream = web.StreamResponse()
+        await stream.prepare(request)
+        self._watches.append(watch := (request.path, stream, asyncio.current_task()))
+        try:
+            async for chunk in answer.content.iter_any():
+                while request.path.rpartition("/")[2] in self.frozen:
+                    await asyncio.sleep(0.02)
+                await stream.write(chunk)
+        finally:
+            self._watches.remove(watch)
+        return stream
+
+
+@contextmanager
+def running_proxy(plane):
+    proxy, started = Proxy(plane), threading.Event()
+    thread = threading.Thread(target=lambda: asyncio.run(proxy.serve(started)))
+    thread.start()
+    assert started.wait(30)
+    try:
+        yield proxy
+    finally:
+        proxy.close()
+        thread.join()

@@ -1,0 +1,275 @@
+"""After each test the `live` fixture checks that no node is overfilled and that no pod was bound twice."""
+
+import json
+import signal
+import sys
+import time
+
+import pytest
+
+from tests.live.control_plane import eventually
+from tests.live.objects import gang, names, node, pod, priority_class, queue, with_plugin
+from tests.live.proxy import HANG, LOSE_ANSWER, status
+
+pytestmark = pytest.mark.xdist_group("live")
+
+PAUSES = """
+import time
+from pathlib import Path
+from fumarole import hookimpl
+
+class Pauses:
+    @hookimpl
+    def on_session_close(self):
+        here = Path(__file__).parent
+        (here / "decided").touch()
+        while not (here / "go").exists():
+            time.sleep(0.02)
+"""
+RAISES = """
+from fumarole import hookimpl
+
+class Raises:
+    @hookimpl
+    def bind_annotations(self, task):
+        return {"ratio": str(1 / (task.name != "poison-0"))}
+"""
+
+
+def first_binds(live, count, fate):
+    """What happens to the first binds. Later ones get through."""
+    live.proxy.meddle = lambda call: fate(call) if call.is_bind and len(live.proxy.binds()) <= count else None
+
+
+def test_after_sigkill_the_half_bound_gang_is_completed_first(live):
+    live.plane.create(priority_class("high", 1000), node("n1", 6), queue("vip", weight=100), *gang("half", 6))
+    live.proxy.meddle = lambda call: HANG if call.is_bind and call.pod > "half-1" else None
+    scheduler = live.start()
+    live.wait_bound(names("half", 2))
+    scheduler.kill()
+    live.proxy.meddle = lambda call: None
+    live.plane.create(*gang("urgent", 4, queue="vip", priorityClassName="high"))
+
+    live.start().cycles()
+
+    assert live.bound().keys() == names("half", 6)
+
+
+def test_sigterm_finishes_the_gang_that_is_being_bound_and_frees_the_lease(live):
+    live.plane.create(node("n1", 40), *gang("first", 20), *gang("second", 20))
+    first_binds(live, 16, lambda call: status(429, **{"Retry-After": "2"}))
+    scheduler = live.start(elect=True)
+    eventually(live.proxy.binds)
+
+    assert scheduler.stop() == 0
+
+    assert live.bound().keys() == names("first", 20)
+    assert not live.plane.get("Lease", "fumarole-leader", "fumarole")["spec"].get("holderIdentity")
+
+
+def test_the_api_server_restarts_in_the_middle_of_a_gang(live):
+    live.plane.create(node("n1", 6), *gang("before", 4))
+    live.proxy.meddle = lambda call: status(503) if call.is_bind and call.pod > "before-1" else None
+    scheduler = live.start(elect=True)
+    live.wait_bound(names("before", 2))
+    live.plane.stop_api_server()
+    try:
+        eventually(lambda: scheduler.get("/readyz")[0] == 503)
+        assert scheduler.get("/healthz")[0] == 200
+        live.proxy.meddle = lambda call: None
+    finally:
+        live.plane.start_api_server()
+    live.plane.create(*gang("large", 3), *gang("after", 2))
+
+    assert live.wait_bound(names("after", 2)).keys() == names("before", 4) | names("after", 2)
+
+
+def test_after_a_watch_expires_what_was_missed_is_listed(live):
+    live.plane.create(node("n1", 3), pod("leaves", cpu=3, scheduler="other", on="n1"))
+    scheduler = live.start()
+    scheduler.cycles()
+    live.proxy.frozen.add("pods")
+    live.plane.delete("Pod", "leaves")
+    live.plane.create(pod("comes", scheduler="other", on="n1"), *gang("missed", 3, minimum=2))
+    scheduler.cycles()
+    assert live.proxy.binds() == []
+
+    live.proxy.expire("pods")
+
+    eventually(live.proxy.binds)
+    scheduler.cycles()
+    assert len(live.bound().keys() & names("missed", 3)) == 2
+
+
+def test_binds_hold_their_room_while_events_are_late(live):
+    live.plane.create(node("n1", 2), node("n2", 2), *gang("first", 3), *gang("second", 3))
+    first_binds(live, 1, lambda call: live.proxy.frozen.update(["pods", "podgroups"]))
+    scheduler = live.start()
+    scheduler.cycles(10)
+    live.proxy.frozen.clear()
+
+    eventually(lambda: live.status("PodGroup", "first").get("phase") == "Running")
+    assert live.bound().keys() == names("first", 3)
+    assert len(live.proxy.binds()) == 3
+
+
+def test_a_429_is_retried_after_the_time_that_it_asks_for(live):
+    live.plane.create(node("n1"), pod("web"))
+    times = []
+
+    def throttle(call):
+        times.append(time.monotonic())
+        return status(429, **{"Retry-After": "2"}) if len(times) == 1 else None
+
+    first_binds(live, 2, throttle)
+    live.start()
+
+    live.wait_bound(["web"])
+    assert times[1] - times[0] >= 2
+
+
+def test_a_bind_whose_answer_is_lost_keeps_its_room(live):
+    live.plane.create(node("n1", 2), *gang("first", 2), *gang("second", 2))
+    first_binds(live, 2, lambda call: live.proxy.frozen.add("pods") or LOSE_ANSWER)
+    scheduler = live.start()
+    scheduler.cycles(5)
+
+    assert live.bound().keys() == names("first", 2)
+    assert [call.status for call in live.proxy.binds()] == [201, 201, 409, 409]
+    assert len(scheduler.logged("bound")) == 2
+
+
+def test_a_bind_that_conflicts_counts_the_pod_where_it_really_is(live):
+    live.plane.create(node("n1", 1), node("n2", 1), pod("contested"))
+
+    def bind_elsewhere(call):
+        live.proxy.frozen.add("pods")
+        live.plane.request("POST", call.path, call.body | {"target": {"name": "n2"}})
+
+    live.plane.create(pod("next", nodeSelector={"pool": "a"}))
+    first_binds(live, 1, bind_elsewhere)
+    live.start().cycles()
+    for name in ("n2", "n1"):
+        live.plane.patch("Node", name, {"metadata": {"labels": {"pool": "a"}}})
+        live.replicas[0].cycles()
+
+    assert live.bound() == {"contested": "n2", "next": "n1"}
+    assert [call.status for call in live.proxy.binds()] == [409, 201]
+
+
+def test_a_refused_bind_is_reported_and_its_gang_is_completed_before_a_newcomer(live):
+    live.plane.create(priority_class("high", 1000), node("n1", 3), *gang("half", 3))
+    live.proxy.meddle = lambda call: status(403) if call.is_bind and call.pod == "half-2" else None
+    scheduler = live.start()
+    assert live.reason("half-2") == "failed to bind to node n1: made up (HTTP 403)"
+    live.plane.create(*gang("urgent", 1, priorityClassName="high"))
+    scheduler.cycles()
+    live.proxy.meddle = lambda call: None
+
+    assert live.wait_bound(names("half", 3)).keys() == names("half", 3)
+
+
+def test_what_vanishes_or_fills_up_during_a_cycle_gets_no_bind(live):
+    pools = {name: {"nodeSelector": {"pool": name}} for name in ("loses-node", "loses-pod", "loses-room", "fine")}
+    for name, selector in pools.items():
+        live.plane.create(node(name, 2, pool=name), *gang(name, 2, **selector))
+    scheduler = live.start(live.plugin("pauses", PAUSES), config=with_plugin("pauses"))
+    eventually((live.folder / "decided").exists)
+    live.plane.delete("Node", "loses-node")
+    live.plane.delete("Pod", "loses-pod-1")
+    live.plane.create(pod("intruder", scheduler="other", on="loses-room"))
+    time.sleep(1)  # Nothing shows from outside that an event has arrived.
+    (live.folder / "go").touch()
+    scheduler.cycles()
+    assert live.bound().keys() == {"intruder", *names("fine", 2)}
+
+    live.plane.create(node("spare", 2, pool="loses-node"), pod("loses-pod-1", "loses-pod", **pools["loses-pod"]))
+    assert live.wait_bound(names("loses-node", 2) | names("loses-pod", 2))["loses-node-0"] == "spare"
+
+
+def test_a_pod_that_is_replaced_unnoticed_is_not_bound_in_its_namesakes_place(live):
+    live.plane.create(node("n1", 1), pod("web"))
+
+    def replace(call):
+        live.plane.delete("Pod", "web")
+        live.plane.create(pod("web", cpu=2))
+
+    first_binds(live, 1, replace)
+    live.start().cycles(5)
+
+    assert live.bound() == {}
+    assert "cpu" in live.reason("web")
+
+
+def test_a_plugin_that_raises_drops_the_cycle_and_the_scheduler_carries_on(live):
+    live.plane.create(node("n1"), *gang("good", 2), *gang("poison", 1))
+    scheduler = live.start(live.plugin("raises", RAISES), config=with_plugin("raises"))
+    scheduler.cycles(result="dropped")
+    assert live.proxy.writes() == []
+    [entry] = scheduler.logged("cycle dropped")
+    assert "plugin raises, bind_annotations" in entry["error"]
+    assert "raises.py" in entry["frames"]
+
+    live.plane.delete("Pod", "poison-0")
+
+    live.wait_bound(names("good", 2))
+    assert live.plane.get("Pod", "good-0")["metadata"]["annotations"]["ratio"] == "1.0"
+
+
+def test_when_the_leader_dies_the_standby_completes_its_gang(live):
+    live.plane.create(node("n1", 4))
+    leader = live.start("--lease-duration=4s", elect=True)
+    leader.cycles(1)
+    standby = live.start("--lease-duration=4s", elect=True)
+    eventually(lambda: standby.get("/readyz")[0] == 200)
+    live.proxy.meddle = lambda call: HANG if call.is_bind and call.pod > "half-1" else None
+    live.plane.create(*gang("half", 4))
+    live.wait_bound(names("half", 2))
+    assert (leader.metric("fumarole_leader"), standby.metric("fumarole_leader")) == (1, 0)
+
+    leader.kill()
+    live.proxy.meddle = lambda call: None
+
+    live.wait_bound(names("half", 4))
+    assert live.plane.get("Lease", "fumarole-leader", "fumarole")["spec"]["leaseTransitions"] == 1
+
+
+def test_a_leader_that_loses_its_lease_in_the_middle_of_a_gang_writes_no_more(live):
+    live.plane.create(node("n1", 20), *gang("large", 20))
+    first_binds(live, 16, lambda call: status(429, **{"Retry-After": "2"}))
+    scheduler = live.start("--lease-duration=3s", elect=True)
+    eventually(lambda: len(live.proxy.binds()) == 16)
+    scheduler.process.send_signal(signal.SIGSTOP)
+    live.plane.patch(
+        "Lease", "fumarole-leader", {"spec": {"holderIdentity": "rival", "leaseDurationSeconds": 600}}, "fumarole"
+    )
+    time.sleep(3)
+    written = len(live.proxy.writes())
+    scheduler.process.send_signal(signal.SIGCONT)
+    eventually(lambda: scheduler.logged("lease lost") and scheduler.get("/readyz")[0] == 200)
+    assert live.proxy.writes()[written:] == []
+
+    live.plane.patch("Lease", "fumarole-leader", {"spec": {"holderIdentity": ""}}, "fumarole")
+    live.wait_bound(names("large", 20))
+
+
+@pytest.mark.parametrize("source", ["file", "program"])
+def test_a_token_that_is_no_longer_accepted_is_fetched_anew(live, source):
+    file, fresh = live.folder / "token", live.plane.token_of("fumarole", "fumarole")
+    version = "client.authentication.k8s.io/v1"
+    answer = json.dumps({"apiVersion": version, "kind": "ExecCredential", "status": {"token": "%s"}})
+    program = ["-c", f"print({answer!r} % open({str(file)!r}).read())"]
+    user = {
+        "file": {"tokenFile": str(file)},
+        "program": {"exec": {"apiVersion": version, "command": sys.executable, "args": program}},
+    }
+    file.write_text(live.token)
+    scheduler = live.start(kubeconfig=live.plane.write_kubeconfig(source, user[source], live.proxy.url))
+    scheduler.cycles(1)
+
+    file.write_text(fresh)
+    live.proxy.meddle = lambda call: None if fresh in call.token else status(401)
+    live.plane.create(node("n1"), pod("web"))
+
+    live.wait_bound(["web"])
+    assert fresh not in scheduler.log_file.read_text()

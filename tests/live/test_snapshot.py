@@ -1,0 +1,112 @@
+import json
+
+import pytest
+import yaml
+
+import fumarole
+from fumarole.live.kinds import VOLCANO_JOB
+from fumarole.live.trimming import for_dump
+from tests.live import harness
+from tests.live.objects import GANGS, gang, node, pod
+from tests.live.proxy import status
+
+pytestmark = pytest.mark.xdist_group("live")
+
+SECRET = "hunter2"
+
+
+def secretive_spec():
+    spec = pod("")["spec"]
+    probe = {"httpGet": {"port": 80, "httpHeaders": [{"name": "Key", "value": SECRET}]}}
+    spec["containers"][0] |= {"env": [{"name": "KEY", "value": SECRET}], "command": [SECRET], "args": [SECRET]}
+    spec["containers"][0] |= {"livenessProbe": probe, "lifecycle": {"preStop": {"exec": {"command": [SECRET]}}}}
+    spec["initContainers"] = [spec["containers"][0] | {"name": "init", "livenessProbe": None, "lifecycle": None}]
+    return spec | {"volumes": [{"name": "v", "flexVolume": {"driver": "d", "options": {"key": SECRET}}}]}
+
+
+def test_a_dump_holds_what_scheduling_needs_and_no_secrets(live):
+    annotations = {
+        "kubectl.kubernetes.io/last-applied-configuration": SECRET,
+        "deployer/original": json.dumps({"env": SECRET}),
+        "db-password": SECRET,
+        "database": f"postgres://app:{SECRET}@db",
+        "volcano.sh/resource-strategy-weight": '{"cpu": 2}',
+        "team": "vision",
+    }
+    metadata = {"name": "web", "annotations": annotations, "labels": {"env": "prod"}}
+    template = {"metadata": metadata, "spec": secretive_spec()}
+    replica_set = {"replicas": 0, "selector": {"matchLabels": {"env": "prod"}}, "template": template}
+    live.plane.create(node("n1"), {"kind": "Pod", **template, "status": {"message": SECRET}})
+    live.plane.create({"kind": "ReplicaSet", "metadata": metadata, "spec": replica_set})
+    live.config.write_text(f"{GANGS}metrics: {{elasticsearch.password: {SECRET}}}")
+
+    done = harness.fumarole("snapshot", "--kubeconfig", live.kubeconfig, "-c", live.config, "-o", "yaml")
+
+    assert (done.returncode, done.stderr) == (0, "")
+    assert SECRET not in done.stdout
+    dump = yaml.safe_load(done.stdout)
+    assert dump["fumarole"]["format"] == 1
+    by_kind = {item["kind"]: item for item in dump["items"]}
+    assert yaml.safe_load(by_kind["ConfigMap"]["data"]["volcano-scheduler.conf"]) == yaml.safe_load(GANGS)
+    assert by_kind["Pod"]["metadata"]["annotations"].keys() == {"team", "volcano.sh/resource-strategy-weight"}
+    assert by_kind["ReplicaSet"]["spec"]["selector"] == replica_set["selector"]
+    result = fumarole.schedule(done.stdout, strict=True).to_dict()
+    assert [(binding["pod"], binding["node"]) for binding in result["bindings"]] == [("default/web", "n1")]
+
+
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        (VOLCANO_JOB, {"spec": {"plugins": {"ssh": [SECRET]}, "tasks": [{"template": {"spec": secretive_spec()}}]}}),
+        ("example.com/v1/Trainer", {"spec": {"steps": [{"env": {"KEY": SECRET}, "args": [SECRET]}]}}),
+        ("v1/Secret", {"data": {"key": SECRET}}),
+        ("v1/ConfigMap", {"data": {"key": SECRET}}),
+    ],
+)
+def test_other_kinds_lose_their_secrets_too(kind, body):
+    dumped = for_dump(kind, {"metadata": {"name": "a"}, **body})
+
+    assert dumped["metadata"] == {"name": "a"}
+    assert SECRET not in json.dumps(dumped)
+
+
+def test_the_offline_commands_read_a_cluster_with_its_own_configuration(live):
+    metadata = {"name": "fumarole-scheduler", "namespace": "fumarole"}
+    live.plane.create(
+        {"kind": "ConfigMap", "metadata": metadata, "data": {"tiers.yaml": GANGS.replace("{name: gang}", "")}}
+    )
+    live.plane.create(node("n1", 2), *gang("large", 3))
+
+    def output(*arguments):
+        return json.loads(harness.fumarole(*arguments, "--kubeconfig", live.plane.kubeconfig, "-o", "json").stdout)
+
+    first, _ = output("schedule")["bindings"]
+    assert output("explain", first["pod"])["node"] == "n1"
+    assert "default/large" in json.dumps(output("compare", "-c", "preset:helm", "-c", "preset:cce"))
+    assert "large" in json.dumps(output("check", "-c", "preset:helm")["findings"])
+    assert live.bound() == {}
+
+
+def test_what_may_not_be_read_is_named(live):
+    live.proxy.meddle = lambda call: status(403) if call.path.endswith("/services") else None
+
+    done = harness.fumarole("snapshot", "--kubeconfig", live.kubeconfig)
+
+    assert "v1/Service is left out" in done.stderr
+    assert "no scheduler configuration could be read" in done.stderr
+    assert {finding.code for finding in fumarole.check(kubeconfig=live.kubeconfig)} >= {"omitted-kind", "no-config"}
+    live.proxy.meddle = lambda call: status(403) if call.path.endswith("/pods") else None
+    with pytest.raises(fumarole.InputError, match="v1/Pod cannot be listed"):
+        fumarole.snapshot(kubeconfig=live.kubeconfig)
+
+
+@pytest.mark.parametrize("expires", [False, True])
+def test_a_list_comes_in_pages_and_starts_again_if_they_expire(live, monkeypatch, expires):
+    monkeypatch.setattr("fumarole.live.client._PAGE_SIZE", 2)
+    live.plane.create(*(node(f"n{index}") for index in range(5)))
+    live.proxy.meddle = lambda call: status(410) if expires and "continue" in call.query else None
+
+    items = fumarole.snapshot(kubeconfig=live.kubeconfig)["items"]
+
+    assert [item["metadata"]["name"] for item in items if item["kind"] == "Node"] == ["n0", "n1", "n2", "n3", "n4"]
+    assert [call.path for call in live.proxy.calls].count("/api/v1/nodes") == 3
