@@ -77,7 +77,7 @@ def eventually(probe, seconds=60):
     while not (answer := probe()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"still {answer!r} after {seconds} s")
-        time.sleep(0.05)
+        time.sleep(0.1)
     return answer
 
 

@@ -72,6 +72,7 @@ def test_the_api_server_restarts_in_the_middle_of_a_gang(live):
     live.proxy.meddle = lambda call: status(503) if call.is_bind and call.pod > "before-1" else None
     scheduler = live.start(elect=True)
     live.wait_bound(names("before", 2))
+    assert live.reason("before-2") == "its bind to node n1 is being retried: made up (HTTP 503)"
     live.plane.stop_api_server()
     try:
         eventually(lambda: scheduler.get("/readyz")[0] == 503)

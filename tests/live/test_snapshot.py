@@ -82,7 +82,7 @@ def test_the_offline_commands_read_a_cluster_with_its_own_configuration(live):
 
     first, _ = output("schedule")["bindings"]
     assert output("explain", first["pod"])["node"] == "n1"
-    assert "default/large" in json.dumps(output("compare", "-c", "preset:helm", "-c", "preset:cce"))
+    assert [one["waiting"] for one in output("compare", "-c", "preset:helm", "-c", "preset:cce")["configs"]] == [3, 3]
     assert "large" in json.dumps(output("check", "-c", "preset:helm")["findings"])
     assert live.bound() == {}
 

@@ -165,10 +165,11 @@ class Client:
                     wait = response.headers.get("Retry-After", "1" if response.status == 429 else "")
                 if error.status == 401 and attempt == 1:
                     await self._renew(headers, reload=True)
-                elif wait.isdecimal() and attempt < _ATTEMPTS:
+                elif wait.isdecimal():
                     await asyncio.sleep(int(wait))
                 else:
-                    raise error
+                    break
+            raise error
         except (aiohttp.ClientError, OSError, json.JSONDecodeError) as error:
             self.on_answer(method, 0)
             # Other errors can quote a URL or a header, and so a password.

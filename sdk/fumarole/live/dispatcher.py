@@ -102,6 +102,9 @@ class Dispatcher:
             await self._writer.send("POST", f"{_PODS.path(task.key)}/binding", binding)
         except ApiError as error:
             if not error.is_refusal:
+                if error.status:  # An admission webhook that is down, for one.
+                    message = f"its bind to node {node} is being retried: {error}"
+                    self._reporter.want([PodWaits(task.key, task.uid, message, "SchedulerError")])
                 raise
             await self._settle(bind, str(error))
         else:

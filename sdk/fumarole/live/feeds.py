@@ -37,10 +37,13 @@ class Feed:
             try:
                 if self._version is None:
                     await self._list()
-                if self.resource and self._version:
-                    await self._client.watch(self.resource, self._version, self._opened, self._note)
-                    # The server ends a sound watch now and then. That is no reason to hold up scheduling.
-                    self.is_current = time.monotonic() - started > _LONGEST_PAUSE
+                if self.resource and (version := self._version):
+                    await self._client.watch(self.resource, version, self._opened, self._note)
+                    # The server ends sound watches too, after a while or in a burst. Scheduling need not wait for that.
+                    if self._version != version or time.monotonic() - started > _LONGEST_PAUSE:
+                        pause = _FIRST_PAUSE
+                        continue
+                    self.is_current = False
                 else:
                     self.is_current, longest = True, _LONGEST_PAUSE_IF_ABSENT
             except ApiError as error:
@@ -49,11 +52,8 @@ class Feed:
                     self._version = None
                 say = self._journal.log.info if error.status == 410 else self._journal.log.warning
                 say("watch interrupted", kind=self.kind, error=str(error))
-            if time.monotonic() - started > _LONGEST_PAUSE and self._version:
-                pause = _FIRST_PAUSE
-            else:
-                await asyncio.sleep(min(pause, longest))
-                pause = min(2 * pause, longest)
+            await asyncio.sleep(min(pause, longest))
+            pause = min(2 * pause, longest)
 
     async def _list(self) -> None:
         items: list[Manifest] = []

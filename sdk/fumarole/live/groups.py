@@ -5,14 +5,14 @@ from collections.abc import Collection
 import attrs
 
 from fumarole.engine.cluster import Cluster
-from fumarole.live.kinds import POD_GROUP, VOLCANO_JOB, fields_of, key_of, type_of, uid_of
+from fumarole.live.kinds import POD, POD_GROUP, VOLCANO_JOB, fields_of, key_of, type_of, uid_of
 from fumarole.live.reading import Reading, comparer
 from fumarole.manifests import cluster as offline
 from fumarole.manifests.bare_pods import group_bare_pods
 from fumarole.manifests.controllers import Controllers
 from fumarole.manifests.fields import Fields
 from fumarole.manifests.objects import Entry
-from fumarole.manifests.reader import GROUP_NAME, controller_of, controller_reference
+from fumarole.manifests.reader import GROUP_NAME, controller_reference
 from fumarole.model.snapshot import Manifest, Phase, PodGroup
 
 _same_group = comparer(PodGroup)
@@ -161,20 +161,21 @@ class Groups:
         plain = (
             (pod["metadata"]["creationTimestamp"], name)
             for name, pod in pods.items()
-            if name in self._cluster.tasks and not pod["metadata"].get("annotations", {}).get(GROUP_NAME)
+            if (POD, name) not in self._reading.faults and not pod["metadata"].get("annotations", {}).get(GROUP_NAME)
         )
-        if (first := min(plain, default=None)) is None:
-            return None
-        source, scratch = fields_of(pods[first[1]]), self._scratch()
-        scratch.pods[first[1]] = offline.PodEntry(self._reading.reader.pod(source), source, True)
-        owner = controller_of(source.section("metadata"))
-        if owner and (identity := (key.partition("/")[0], *owner)) in self._owners:
-            scratch.others[identity] = fields_of(self._owners[identity])
-        group_bare_pods(scratch)
-        group = scratch.groups[key]
-        if current:
+        first = min(plain, default=None)
+        group = first and self._reading.read(POD_GROUP, key, pods[first[1]], self._group_around)
+        if group and current:
             group.phase = current.phase
         return group
+
+    def _group_around(self, source: Fields) -> PodGroup:
+        pod, scratch = self._reading.reader.pod(source), self._scratch()
+        scratch.pods[pod.key] = offline.PodEntry(pod, source, True)
+        if pod.owner and (identity := (pod.namespace, *pod.owner)) in self._owners:
+            scratch.others[identity] = fields_of(self._owners[identity])
+        group_bare_pods(scratch)
+        return scratch.groups[pod.group or ""]
 
     def _read_job(self, job: Fields, old: _VolcanoJob | None) -> _VolcanoJob | None:
         metadata, spec = job.section("metadata"), job.section("spec")

@@ -35,18 +35,17 @@ class MemoryStore:
         if self._is_loaded:
             return
         stored = await self._writer.client.get(CONFIG_MAPS.path(self._key))
-        text = stored and stored.get("data", {}).get(_ENTRY)
+        text, where = stored and stored.get("data", {}).get(_ENTRY), f"ConfigMap {self._key}"
         try:
             content: Any = json.loads(text) if text else {"format": MEMORY_FORMAT, "plugins": {}}
             if content["format"] > MEMORY_FORMAT:
                 message = f"the plugins' memory has format {content['format']}; the newest known is {MEMORY_FORMAT}"
-                raise self._unreadable("newer-format", message, "Upgrade Fumarole, or delete it to start afresh.")
+                raise InputError(Finding("newer-format", message, "Upgrade Fumarole, or delete it.", file=where))
             self._plugins, self._saved = dict(content["plugins"]), dict(content["plugins"])
             self._is_loaded = True
         except (ValueError, KeyError, TypeError):
-            raise self._unreadable(
-                "bad-memory", "the plugins' memory is damaged", "Delete it to start afresh."
-            ) from None
+            message = "the plugins' memory is damaged"
+            raise InputError(Finding("bad-value", message, "Delete it to start afresh.", file=where)) from None
 
     def restore(self, memory: dict[str, Any]) -> None:
         """Fill a new scheduler's memory."""
@@ -80,6 +79,3 @@ class MemoryStore:
             self._saved = plugins
         except ApiError as error:
             self._journal.log.warning("memory not saved", configmap=self._key, error=str(error))
-
-    def _unreadable(self, code: str, message: str, fix: str) -> InputError:
-        return InputError(Finding(code, message, fix, file=f"ConfigMap {self._key}"))

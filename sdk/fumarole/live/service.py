@@ -78,6 +78,7 @@ class Service:
             finally:
                 self._term = None
                 self._journal.leader.set(0)
+                self._journal.pending.set(0)
 
     async def _lead(self, writer: Writer) -> None:
         async with asyncio.TaskGroup() as tasks:

@@ -65,7 +65,9 @@ def _is_harmless(annotation: str, text: str) -> bool:
     """Deployment tools and sidecar injectors keep whole manifests and scripts in annotations."""
     if _SCHEDULING_KEY.match(annotation):
         return True
-    return not (annotation == _LAST_APPLIED or _SECRET_KEY.search(annotation) or "{" in text or "\n" in text or "://" in text)
+    return not (
+        annotation == _LAST_APPLIED or _SECRET_KEY.search(annotation) or "{" in text or "\n" in text or "://" in text
+    )
 
 
 def _pod_spec(spec: Manifest) -> dict[str, Any]:

@@ -1,0 +1,153 @@
+"""Orders of events that are hard to bring about on a real server."""
+
+import gc
+
+import pytest
+
+from fumarole import Phase, Status
+from fumarole.engine.scheduler import Scheduler
+from fumarole.live.gangs import Interrupted
+from fumarole.live.journal import Journal
+from fumarole.live.kinds import NODE, POD, POD_GROUP, PRIORITY_CLASS, VOLCANO_JOB, key_of
+from fumarole.live.mirror import Mirror
+from fumarole.live.trimming import trimmed
+from fumarole.offline.scenario import load_policy
+from tests.live.objects import GANGS, gang, group, node, pod, priority_class
+
+KINDS = {"Node": NODE, "Pod": POD, "PodGroup": POD_GROUP, "PriorityClass": PRIORITY_CLASS, "Job": VOLCANO_JOB}
+NOON = "2026-03-01T12:00:00Z"
+
+
+@pytest.fixture
+def mirror():
+    mirror = Mirror(["fumarole"], Journal())
+    show(mirror, node("n1"), group("job", 2), pod("a", "job"))
+    return mirror
+
+
+def show(mirror, *manifests, **metadata):
+    changes = {}
+    for manifest in manifests:
+        kind, own = KINDS[manifest["kind"]], manifest["metadata"]
+        namespace = {} if kind in (NODE, PRIORITY_CLASS) else {"namespace": "default"}
+        whole = {"uid": own["name"], "creationTimestamp": NOON, **namespace, **own, **metadata}
+        served = trimmed(kind, manifest | {"metadata": whole})
+        changes.setdefault(kind, {})[key_of(served)] = served
+    mirror.apply(changes)
+    return changes
+
+
+def in_phase(phase, minimum=2):
+    return group("job", minimum) | {"status": {"phase": phase}}
+
+
+def decide_phase(mirror, phase):
+    mirror.cluster.set_phase(mirror.cluster.jobs["default/job"], phase)
+    mirror.groups.propose("default/job", phase)
+
+
+def test_late_events_about_a_group_do_not_turn_its_phase_back(mirror):
+    decide_phase(mirror, Phase.INQUEUE)
+    decide_phase(mirror, Phase.RUNNING)
+
+    for late in (in_phase("Pending", minimum=1), in_phase("Inqueue", minimum=1), in_phase("Running", minimum=1)):
+        show(mirror, late)
+        job = mirror.cluster.jobs["default/job"]
+        assert (job.phase, job.min_member) == (Phase.RUNNING, 1)
+
+
+def test_somebody_elses_change_of_a_phase_is_accepted(mirror):
+    show(mirror, in_phase("Inqueue"))
+
+    assert mirror.cluster.jobs["default/job"].phase is Phase.INQUEUE
+
+
+def test_a_group_that_is_made_anew_must_be_admitted_anew(mirror):
+    decide_phase(mirror, Phase.INQUEUE)
+
+    show(mirror, in_phase("Pending"), uid="another")
+
+    assert mirror.cluster.jobs["default/job"].phase is Phase.PENDING
+
+
+def test_a_late_event_does_not_unbind_a_pod_but_a_namesake_is_not_bound(mirror):
+    mirror.placed["default/a"] = "n1"
+
+    show(mirror, pod("a", "job"), labels={"late": "yes"})
+    assert (mirror.cluster.tasks["default/a"].status, mirror.cluster.nodes["n1"].used["cpu"]) == (Status.BOUND, 1)
+
+    show(mirror, pod("a", "job"), uid="another")
+    assert (mirror.cluster.tasks["default/a"].status, mirror.cluster.nodes["n1"].used["cpu"]) == (Status.PENDING, 0)
+
+
+def test_events_that_change_nothing_that_is_read_leave_the_model_alone(mirror):
+    table, task = mirror.cluster.table, mirror.cluster.tasks["default/a"]
+    mirror.cluster.start_cycle()
+    beating = node("n1")
+    beating["status"]["conditions"] = [{"type": "Ready", "lastHeartbeatTime": NOON}]
+    told = pod("a", "job") | {"status": {"conditions": [{"type": "PodScheduled", "status": "False"}]}}
+
+    show(mirror, beating, told, group("job", 2) | {"status": {"running": 0}}, resourceVersion="2")
+
+    assert mirror.cluster.table is table
+    assert mirror.cluster.tasks["default/a"] is task
+    assert not mirror.cluster.changed
+
+
+def test_a_priority_class_that_comes_late_is_applied(mirror):
+    show(mirror, group("job", 2, priorityClassName="high"))
+    show(mirror, priority_class("high", 1000))
+
+    assert mirror.cluster.jobs["default/job"].priority == 1000
+
+
+def test_a_bound_pod_whose_constraints_cannot_be_read_still_takes_its_room(mirror):
+    show(mirror, pod("odd", cpu=3, on="n1", tolerations=[{"key": "k", "operator": "FromTheFuture"}]))
+
+    assert (POD, "default/odd") in mirror.reading.faults
+    assert mirror.cluster.nodes["n1"].used["cpu"] == 3
+
+
+def test_a_volcano_job_that_comes_after_its_group_brings_ownership_estimate_and_planned_pods(mirror):
+    owner = {"apiVersion": "batch.volcano.sh/v1alpha1", "kind": "Job", "name": "train", "controller": True}
+    show(mirror, group("train-1", 2), ownerReferences=[owner])
+    assert "default/train-1" not in mirror.cluster.jobs
+
+    tasks = [{"name": "worker", "replicas": 2, "template": {"spec": pod("")["spec"]}}]
+    show(
+        mirror,
+        {"kind": "Job", "metadata": {"name": "train"}, "spec": {"tasks": tasks, "runningEstimate": "1h"}},
+        uid="1",
+    )
+    show(mirror, pod("train-worker-0", "train-1"))
+
+    job = mirror.cluster.jobs["default/train-1"]
+    assert (job.estimate, [(pod.name, pod.group) for pod in job.planned]) == (3600, [("train-worker-1", job.key)])
+
+
+@pytest.mark.parametrize(("bound_at", "keys"), [("12:00:05", {"default/job"}), ("11:00:00", set())])
+def test_a_gang_counts_as_interrupted_only_if_its_waiting_pod_is_no_replacement(mirror, bound_at, keys):
+    scheduled = {"type": "PodScheduled", "status": "True", "lastTransitionTime": f"2026-03-01T{bound_at}Z"}
+    show(mirror, pod("b", "job", on="n1") | {"status": {"phase": "Running", "conditions": [scheduled]}})
+    interrupted = Interrupted()
+
+    interrupted.find(mirror.cluster)
+
+    assert interrupted.keys == keys
+
+
+def test_pods_that_come_and_go_leave_nothing_behind(mirror):
+    scheduler = Scheduler(load_policy(GANGS, []))
+
+    def objects_after(waves):
+        for wave in waves:
+            shown = show(mirror, *gang(f"fits-{wave}", 2), *gang(f"large-{wave}", 5), pod(f"plain-{wave}"))
+            binds = scheduler.run_cycle(mirror.cluster, 0).binds
+            assert len(binds) == 3
+            mirror.placed |= {bind.task.key: bind.node.name for bind in binds}
+            mirror.apply({kind: dict.fromkeys(objects) for kind, objects in shown.items()})
+        gc.collect()
+        return len(gc.get_objects())
+
+    assert objects_after(range(20)) + 100 > objects_after(range(20, 220))
+    assert not mirror.placed
