@@ -171,7 +171,9 @@ def test_a_refused_bind_is_reported_and_its_gang_is_completed_before_a_newcomer(
 
 
 def test_what_vanishes_or_fills_up_during_a_cycle_gets_no_bind(live):
-    pools = {name: {"nodeSelector": {"pool": name}} for name in ("loses-node", "loses-pod", "loses-room", "fine")}
+    pools = {
+        name: {"nodeSelector": {"pool": name}} for name in ("loses-node", "loses-pod", "loses-room", "tainted", "fine")
+    }
     for name, selector in pools.items():
         live.plane.create(node(name, 2, pool=name), *gang(name, 2, **selector))
     scheduler = live.start(live.plugin("pauses", PAUSES), config=with_plugin("pauses"))
@@ -179,6 +181,7 @@ def test_what_vanishes_or_fills_up_during_a_cycle_gets_no_bind(live):
     live.plane.delete("Node", "loses-node")
     live.plane.delete("Pod", "loses-pod-1")
     live.plane.create(pod("intruder", scheduler="other", on="loses-room"))
+    live.plane.patch("Node", "tainted", {"spec": {"taints": [{"key": "drain", "effect": "NoSchedule"}]}})
     time.sleep(1)  # Nothing shows from outside that an event has arrived.
     (live.folder / "go").touch()
     scheduler.cycles()
