@@ -70,7 +70,7 @@ class ResourceStrategyFit:
     def check_config(args: Arguments, settings: Settings) -> Iterator[Finding]:
         for key in filter(is_malformed, args.resources):
             fix = "A wildcard is one * at the end of a prefix, as in nvidia.com/*"
-            yield settings.finding("bad-wildcard", f"Volcano ignores the resource {key!r}", fix, key="resources")
+            yield settings.finding("bad-wildcard", f"Volcano ignores the resource {key!r}", fix, key=("resources", key))
 
     @hookimpl
     def lint(self, settings: Settings) -> Iterator[Finding]:

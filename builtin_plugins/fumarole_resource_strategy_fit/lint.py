@@ -23,7 +23,7 @@ def findings(args: Arguments, settings: Settings, session: Session) -> Iterator[
         if key.endswith("/*") and key.count("/") > 1:
             message = f"{key} matches nothing in Volcano, since no resource's name has two slashes"
             fix = f"Write {key.removesuffix('/*')}*"
-            yield settings.source["arguments"]["resources"][key].finding("guide-only-argument", message, fix)
+            yield settings.finding("guide-only-argument", message, fix, key=("resources", key))
     pods = [pod for job in session.active_jobs for pod in (*job.pending_tasks, *job.planned)]
     for (given, lacking), effect in _ALONE.items():
         if alone := [pod for pod in pods if pod.annotations.get(given) and not pod.annotations.get(lacking)]:

@@ -45,20 +45,22 @@ def skipped_votes(settings: Settings, config: Config, implementers: Implementers
 def fatal_arguments(settings: Settings, shapes: Mapping[str, Any]) -> Iterator[Finding]:
     """For the arguments that Volcano decodes strictly. A shape is a type, or a map of shapes; `*` is any key."""
 
-    def faults(place: Any, shape: Any, path: str) -> Iterator[Finding]:
-        value = place.value
+    def faults(value: Any, shape: Any, path: tuple[str, ...]) -> Iterator[Finding]:
         if isinstance(shape, Mapping) and isinstance(value, dict):
             for key in value:
                 if inner := shape.get(str(key).lower(), shape.get("*")):
-                    yield from faults(place[key], inner, f"{path}.{key}")
+                    yield from faults(value[key], inner, (*path, key))
         elif value is not None and type(value) not in ((int, float) if shape in (int, float) else (shape,)):
             expected = "a map" if isinstance(shape, Mapping) else _EXPECTED[shape]
-            message = f"{path} is {value!r:.60}, not {expected}, which makes Volcano's scheduler exit"
+            message = (
+                f"{'.'.join(map(str, path))} is {value!r:.60}, not {expected}, which makes Volcano's scheduler exit"
+            )
             unquoted = ", without quotes" if isinstance(value, str) and shape in (int, float, bool) else ""
-            yield place.finding("crashes-volcano", message, f"Write it as {expected}{unquoted}", "error")
+            fix = f"Write it as {expected}{unquoted}"
+            yield settings.finding("crashes-volcano", message, fix, key=path, severity="error")
 
     for key, shape in shapes.items():
-        yield from faults(settings.source["arguments"][key], shape, key)
+        yield from faults(settings.arguments.get(key), shape, (key,))
 
 
 def _names(entries: Iterable[Settings]) -> str:

@@ -26,9 +26,7 @@ def test_the_table_lists_all_that_is_shipped_and_all_that_is_not(role):
 @pytest.mark.parametrize("name", sorted(listed("plugin", "no")))
 def test_a_missing_plugin_is_named_as_volcanos_and_can_be_skipped(name):
     config = {"actions": "allocate", "tiers": [{"plugins": [{"name": name}]}]}
-    with pytest.raises(
-        fumarole.InputError, match=f"{name} is Volcano's, and is not provided here.* --skip-unknown"
-    ):
+    with pytest.raises(fumarole.InputError, match=f"{name} is Volcano's, and is not provided here.* --skip-unknown"):
         fumarole.schedule((), config)
     (warning,) = fumarole.schedule((), config, skip_unknown_plugins=True).warnings
     assert "it is skipped, so its policy does not apply" in warning

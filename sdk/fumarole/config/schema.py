@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 import attrs
@@ -49,15 +51,18 @@ class Settings:
         return self.flags.get(flag, FLAGS[flag])
 
     def finding(
-        self, code: str, message: str, fix: str = "", *, key: str | None = None, severity: Severity = "warning"
+        self,
+        code: str,
+        message: str,
+        fix: str = "",
+        *,
+        key: str | tuple[str, ...] | None = None,
+        severity: Severity = "warning",
     ) -> Finding:
-        """A finding at this entry's line, or at that of its argument or flag `key`."""
-        place = self.source
-        if key is not None and key in self.arguments:
-            place = place["arguments"][key]
-        elif key is not None and key in self.flags:
-            place = place[key]
-        return place.finding(code, message, fix, severity)
+        """A finding at this entry's line, or at that of a flag or argument. A tuple leads into a nested argument."""
+        path = (key,) if isinstance(key, str) else key or ()
+        start = self.source["arguments"] if path and path[0] in self.arguments else self.source
+        return reduce(getitem, path, start).finding(code, message, fix, severity)
 
 
 @attrs.frozen(eq=False)
