@@ -95,8 +95,9 @@ def test_each_answer_is_put_in_volcanos_terms(hook, answer, verb, response):
 def test_a_victim_goes_back_exactly_as_it_came():
     class SparesOld:
         @hookimpl
-        def preemptable(self, candidates):
-            return (victim for victim in candidates if victim.name != "old")
+        @cached(by=lambda task: task.labels["tier"], reads="cluster")
+        def preemptable(self, shape, candidates):
+            return (victim for victim in candidates if shape == "prod" and victim.name != "old")
 
     offered = SPARE | {"Resreq": {"MilliCPU": 1000}, "FieldOfALaterVersion": [1]}
     response = Volcano(SparesOld).call("preemptable", evictor=PROD, evictees=[OLD, offered])
