@@ -100,6 +100,13 @@ class TestWhyNothingWasEvicted:
         cluster.job("a", cpu=1, priority=9)
         assert "no other job of default is running" in outcomes(ask(cluster, "a", PREEMPTING, replays=0))["preempt"]
 
+    def test_the_jobs_own_pods_are_not_taken_for_the_obstacle(self, cluster):
+        cluster.node("n2", cpu=1)
+        cluster.job("a", pods=2, min_available=1, cpu=1, on=["n2"])
+        found = ask(cluster, "a", PREEMPTING, ["priority"], replays=0)
+        assert "stopped by" not in found.summary
+        assert "no other job of default is running" in outcomes(found)["preempt"]
+
     def test_their_queue_does_not_lend(self, cluster):
         cluster.job("a", cpu=1)
         assert "reclaimable is false on other" in outcomes(ask(cluster, "a", RECLAIMING, replays=0))["reclaim"]

@@ -53,10 +53,11 @@ def _fruitless(inquiry: Inquiry, job: Job, visit: Visit, notes: ActionNotes) -> 
     if job not in notes.failed_claims:
         return Claim(visit.action, _why_untried(inquiry, job, visit, notes))
     claimant, refusal = notes.failed_claims[job]
-    rounds = [asked for asked in visit.rounds if asked.claimant is claimant]
+    # Preempt's last try, on the job's own pods, is not what anyone hoped for.
+    rounds = [asked for asked in visit.rounds if asked.claimant is claimant and asked.candidates[0].job is not job]
     outcome = f"made no room for {claimant.name}: {refusal}"
     if not rounds and not protected and (why := _why_no_candidates(inquiry, job, visit.action)):
-        outcome += f" ({why})"
+        outcome += f"; {why}"
     if visit.trial and visit.trial.placed:
         outcome += f"; so the room that it had found for {plural(len(visit.trial.placed), 'other pod')} was given up"
     ballots = [ballot(inquiry.run.scenario.policy, asked, ()) for asked in rounds]

@@ -153,7 +153,7 @@ class Recorder(Observer):
     def _round(self, answer: Answer, task: Task, candidates: tuple[Task, ...]) -> None:
         visit = self.visits[-1]
         # Unless every vote is heard, an alike claimant of another job may have been asked about in the job's stead.
-        is_relevant = task.group == self._job or not self.hears_every_vote
+        is_relevant = (task.group == self._job or not self.hears_every_vote) and candidates[0].job is not task.job
         if is_relevant and isinstance(answer.value, list) and len(answer.value) < len(candidates):
             visit.sparing[answer.hook] = None
         if task.key in self._pods and (node := candidates[0].node):

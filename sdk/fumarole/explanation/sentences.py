@@ -53,7 +53,7 @@ def _cause(inquiry: Inquiry) -> str:
     if refusal := whole or inquiry.refusal_of(job.queue):
         return f"{refusal.plugin} holds {it} back: {refusal.reason}" if refusal.plugin else refusal.reason
     reason = inquiry.reason_of(pod)
-    return reason if is_pod else f"of its pod {pod.name}: {reason}"
+    return f"its pod {pod.name} {reason.removeprefix('it ')}" if reason.startswith("it ") and not is_pod else reason
 
 
 def _refused(name: str, refusal: Refusal, job: Job) -> str:

@@ -79,7 +79,7 @@ class _Sections:
                 (self._some(node.node for node in group), plugin or "", _shared_reason(group) or reason)
                 for (plugin, reason), group in self._first(groups)
             )
-            yield from [""] if feasible else []
+            yield from [" "] if feasible else []
             yield table(("Refused", "By", "Why"), refused)
             yield from self._rest(groups, "reason")
 

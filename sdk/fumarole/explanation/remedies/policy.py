@@ -67,7 +67,9 @@ class PolicyIdeas:
             for hook in _CLAIM_HOOKS if claims else ():
                 yield Idea(partial(self._flagged, entry, True), [_flags(entry, [hook], False)])
         names = [settings.name for settings in config.actions]
-        needed = ["backfill" if pod.spec.best_effort else "allocate" for pod in inquiry.waiting]
+        # Where some action did try the job, adding another would only go behind its back.
+        was_tried = inquiry.blocker or (inquiry.job and inquiry.refusal_of(inquiry.job))
+        needed = ["backfill" if pod.spec.best_effort else "allocate" for pod in inquiry.waiting if not was_tried]
         for action in dict.fromkeys([*needed, *(() if inquiry.is_unadmitted else EVICTING_ACTIONS)]):
             if action not in names:
                 # Allocate does not bind a pod that an earlier action has pipelined.
