@@ -136,6 +136,16 @@ def test_a_pod_that_requests_nothing_needs_backfill(cluster):
     assert "add backfill to the actions" in offers(ask(cluster, "a", "enqueue, allocate"))
 
 
+def test_allocate_is_moved_ahead_of_an_action_that_forestalls_it(cluster):
+    cluster.node("n1")
+    cluster.job("a", cpu=1)
+
+    found = ask(cluster, "a", "enqueue, preempt, allocate")
+
+    assert "preempt comes before allocate and promises it room in every cycle" in found.summary
+    assert offers(found)["move allocate before preempt in the actions"].changes[0].value == "enqueue, allocate, preempt"
+
+
 @attrs.frozen
 class Limit:
     most: int = argument("limit.pods", default=2)

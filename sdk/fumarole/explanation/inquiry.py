@@ -137,6 +137,14 @@ class Inquiry:
         return any(refusal.hook == "job_pipelined" for refusal in self.obstacles)
 
     @cached_property
+    def forestalling_action(self) -> str | None:
+        """An evicting action that promises the pod room before allocate can bind it, in every cycle anew."""
+        names = [visit.action for visit, _ in self.last_cycle]
+        if "allocate" not in names or self.blocker or self.pod not in self.run.outcomes[-1].pipelined:
+            return None
+        return next((name for name in names[: names.index("allocate")] if name in EVICTING_ACTIONS), None)
+
+    @cached_property
     def blocker(self) -> Task | None:
         """The waiting pod whose own refusal stands for the subject's."""
         tasks = [pod for pod in self.waiting if isinstance(pod, Task)]

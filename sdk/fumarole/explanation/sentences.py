@@ -43,6 +43,8 @@ def _cause(inquiry: Inquiry) -> str:
         return f"no action admits {it}"
     if pod.spec.gates and is_pod:
         return inquiry.reason_of(pod)
+    if action := inquiry.forestalling_action:
+        return f"{action} comes before allocate and promises it room in every cycle, so allocate never binds it"
     blocker = inquiry.blocker
     if blocker and (refusal := inquiry.refusal_of(blocker)):
         name = blocker.name if not is_pod else "it" if blocker is pod else f"its sibling {blocker.name}"

@@ -50,7 +50,7 @@ class PolicyIdeas:
         self._policy = self._scenario.policy
 
     def about_refusals(self) -> Iterator[Idea]:
-        inquiry, config = self._inquiry, self._policy.config
+        inquiry = self._inquiry
         refusing = {(refusal.plugin, refusal.hook) for refusal in inquiry.obstacles}
         for visit, notes in inquiry.last_cycle:
             refusing.add((visit.unconvinced, "job_starving"))
@@ -66,7 +66,13 @@ class PolicyIdeas:
                 yield Idea(partial(self._flagged, entry, False), [_flags(entry, waived, True)])
             for hook in _CLAIM_HOOKS if claims else ():
                 yield Idea(partial(self._flagged, entry, True), [_flags(entry, [hook], False)])
-        names = [settings.name for settings in config.actions]
+
+    def about_actions(self) -> Iterator[Idea]:
+        inquiry, names = self._inquiry, [settings.name for settings in self._policy.config.actions]
+        if early := inquiry.forestalling_action:
+            others = [name for name in names if name != "allocate"]
+            others.insert(others.index(early), "allocate")
+            yield Idea(partial(self._with_actions, f"move allocate before {early} in the actions"), [others])
         # Where some action did try the job, adding another would only go behind its back.
         was_tried = inquiry.blocker or (inquiry.job and inquiry.refusal_of(inquiry.job))
         needed = ["backfill" if pod.spec.best_effort else "allocate" for pod in inquiry.waiting if not was_tried]

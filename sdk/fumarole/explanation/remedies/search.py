@@ -85,6 +85,7 @@ class _Search:
             *constraint_ideas(inquiry),
             *queue_ideas(inquiry),
             *policy.about_refusals(),
+            *policy.about_actions(),
             *demand_ideas(inquiry),
             *cluster_ideas(inquiry),
             *policy.about_scores(),

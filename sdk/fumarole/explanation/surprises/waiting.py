@@ -76,7 +76,7 @@ def of_placing(inquiry: Inquiry, job: Job) -> Iterator[Note]:
 def of_claims(inquiry: Inquiry, job: Job) -> Iterator[Note]:
     last = inquiry.run.outcomes[-1]
     promised = [task for task in last.pipelined if task.job is job]
-    if promised and inquiry.is_stuck:
+    if promised and inquiry.is_stuck and not inquiry.forestalling_action:
         why = (
             "Preempt's second pass keeps each pod's claim without asking whether the gang is whole."
             if inquiry.is_partly_promised
