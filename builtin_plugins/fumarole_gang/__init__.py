@@ -17,13 +17,19 @@ def _promised(counts: Counts) -> int:
     return counts.ready + counts.pending_best_effort + counts.pipelined
 
 
+def _too_few(have: int, needed: int, pod: str, state: str) -> str:
+    if needed == 1:
+        return f"the job needs one {pod}, and none {'exists' if state == 'exist' else state}"
+    return f"{f'only {have}' if have else 'none'} of the {needed} {pod}s that the job needs {state}"
+
+
 def _shortfall(job: Job, count: Callable[[Counts], int], state: str) -> str | None:
     if (have := count(job.counts)) < job.min_member:
-        return f"only {have} of the {job.min_member} pods that the job needs {state}"
+        return _too_few(have, job.min_member, "pod", state)
     if job.min_task_member and job.min_member >= sum(job.min_task_member.values()):
         for role, minimum in job.min_task_member.items():
             if (have := count(job.role_counts[role])) < minimum:
-                return f"only {have} of the {minimum} {role} pods that the job needs {state}"
+                return _too_few(have, minimum, f"{role} pod", state)
     return None
 
 

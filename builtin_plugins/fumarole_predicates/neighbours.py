@@ -16,12 +16,14 @@ def pod_affinity(population: Population, task: Task, nodes: Nodes) -> dict[str, 
         is_first = not any(censuses) and all(population.selects(term, task) for term in wanted)
         for term, census in zip(wanted, censuses, strict=True):
             unmet = nodes.domains(term.topology_key) < 0 if is_first else census.around(nodes) == 0
-            _add(refused, f"its pod affinity finds no pod with {term.selector} in the {term.topology_key}", unmet)
+            _add(refused, f"its pod affinity finds no pod with {term.selector} in the same {term.topology_key}", unmet)
     for term in required:
         if term.anti:
             taken = population.selected_by((term,), term.topology_key).around(nodes) > 0
             _add(
-                refused, NoRoom(f"its anti-affinity finds a pod with {term.selector} in the {term.topology_key}"), taken
+                refused,
+                NoRoom(f"its anti-affinity finds a pod with {term.selector} in the same {term.topology_key}"),
+                taken,
             )
     for term, carriers in population.selecting(task):
         if term.anti and not term.weight:

@@ -154,8 +154,8 @@ class VictimPool:
             return f"{refusal.plugin} still refused it ({refusal.reason})"
         if search.sparing:
             return f"{' and '.join(sorted(search.sparing))} permitted too few victims"
-        if search.had_room and not search.offered:
-            return "there was room but no pod to evict"
+        if not search.offered:
+            return "there was room but no pod to evict" if search.had_room else "it was offered no pod to evict"
         return "evicting did not help" if self._cycle.hooks[hook] else f"no plugin answers {hook}"
 
     def _give_up(self, task: Task, reason: str) -> None:
