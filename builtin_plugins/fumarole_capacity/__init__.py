@@ -132,11 +132,13 @@ class Capacity:
         return over_cap or lending.undeserved(leaf, request, self._levels)
 
     @hookimpl
-    def reclaimable(self, task: Task, candidates: Sequence[Task]) -> list[Task]:
+    @cached(by=lambda task: (task.job and task.job.queue, task.request), reads="cluster")
+    def reclaimable(self, shape: tuple[Queue, Resources], candidates: Sequence[Task]) -> list[Task]:
         if self.fault:
             return []
-        in_order = ((victim, self._leaf_of(victim)) for victim in self._session.eviction_order(candidates, task))
-        return list(lending.borrowers(task, self._leaf_of(task), in_order, self._levels))
+        queue, request = shape
+        in_order = ((victim, self._leaf_of(victim)) for victim in self._session.eviction_order(candidates, queue))
+        return list(lending.borrowers(request, self._branches[queue], in_order, self._levels))
 
     @hookimpl
     @_tree

@@ -23,10 +23,12 @@ def undeserved(branch: Branch, request: Resources, levels: int) -> str | None:
     return f"queue {branch.queue.name} would pass all that it deserves ({sums or 'the pod asks for nothing'}){also}"
 
 
-def borrowers(task: Task, claimant: Branch, candidates: Iterable[tuple[Task, Branch]], levels: int) -> Iterator[Task]:
+def borrowers(
+    request: Resources, claimant: Branch, candidates: Iterable[tuple[Task, Branch]], levels: int
+) -> Iterator[Task]:
     """The candidates, each with its queue, that run on borrowed room. Each one taken counts against the next."""
-    wanted, claimant_line = set(task.request.present()), claimant.nearest(levels)
-    has_no_stake = not _covers(claimant.deserved, task)
+    wanted, claimant_line = set(request.present()), claimant.nearest(levels)
+    has_no_stake = not _covers(claimant.deserved, request)
     held: dict[Branch, Resources] = {}
     for victim, leaf in candidates:
         if wanted.isdisjoint(victim.request.present()):
@@ -35,7 +37,7 @@ def borrowers(task: Task, claimant: Branch, candidates: Iterable[tuple[Task, Bra
             continue
         line = leaf.nearest(levels)
         # Two relatives that both deserve nothing would take the room from each other for ever.
-        if has_no_stake and not _covers(leaf.deserved, victim) and any(one in claimant_line for one in line):
+        if has_no_stake and not _covers(leaf.deserved, victim.request) and any(one in claimant_line for one in line):
             continue
         losers = [leaf, *(ours for ours, theirs in zip_longest(line, claimant_line) if ours and ours is not theirs)]
         if all(_borrows(held.get(one, one.held), one.deserved, victim) for one in losers):
@@ -43,12 +45,12 @@ def borrowers(task: Task, claimant: Branch, candidates: Iterable[tuple[Task, Bra
             yield victim
 
 
-def _covers(deserved: Resources, task: Task) -> bool:
-    return any(min(amount, deserved.raw[name]) >= _TOLERANCE for name, amount in task.request.raw.items())
+def _covers(deserved: Resources, request: Resources) -> bool:
+    return any(min(amount, deserved.raw[name]) >= _TOLERANCE for name, amount in request.raw.items())
 
 
 def _borrows(held: Resources, deserved: Resources, victim: Task) -> bool:
-    if not _covers(deserved, victim):
+    if not _covers(deserved, victim.request):
         return True
     # A cpu or memory of 0 is one that was left out; any other resource can be deserved at 0.
     named = (n for n in victim.request.present() if (deserved.raw[n] if n in ("cpu", "memory") else n in deserved))

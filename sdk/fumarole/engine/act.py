@@ -72,7 +72,7 @@ class Act:
         return self._orders.tasks.heap(tasks)
 
     def victim_heap(self, victims: Iterable[Task], claimant: Task) -> Heap[Task]:
-        return self._orders.victims(victims, claimant)
+        return self._orders.victims(victims, _queue_of(claimant))
 
     # The tiers' answers
 

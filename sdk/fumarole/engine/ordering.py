@@ -87,17 +87,16 @@ class Orders:
         self.tasks: Order[Task] = Order(hooks["task_order_fn"], _index_then_age)
         self.victim_queues: Order[Queue] = Order(hooks["victim_queue_order_fn"], lambda _: ())
 
-    def victims(self, victims: Iterable[Task], claimant: Task) -> Heap[Task]:
-        return Heap(victims, lambda victim: _VictimKey(self, victim, claimant))
+    def victims(self, victims: Iterable[Task], claimant_queue: Queue) -> Heap[Task]:
+        return Heap(victims, lambda victim: _VictimKey(self, victim, claimant_queue))
 
 
 class _VictimKey:
     """Smaller is evicted first. Which orders apply depends on what the two victims share."""
 
-    def __init__(self, orders: Orders, victim: Task, claimant: Task) -> None:
+    def __init__(self, orders: Orders, victim: Task, claimant_queue: Queue) -> None:
         assert victim.job
-        assert claimant.job
-        self._orders, self._job, self._claimant_queue = orders, victim.job, claimant.job.queue
+        self._orders, self._job, self._claimant_queue = orders, victim.job, claimant_queue
         self._task_key = orders.tasks.key(victim)
 
     @cached_property

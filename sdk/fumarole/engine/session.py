@@ -107,9 +107,9 @@ class Session:
         cluster.tallies[measure] = tally
         return tally
 
-    def eviction_order(self, victims: Iterable[Task], claimant: Task) -> list[Task]:
-        """The victims in the order in which they would be evicted for `claimant`. Not for use in the constructor."""
-        return list(self._cycle.orders.victims(victims, claimant))
+    def eviction_order(self, victims: Iterable[Task], claimant_queue: Queue) -> list[Task]:
+        """The victims in the order in which they would be evicted for a pod of that queue. Not for the constructor."""
+        return list(self._cycle.orders.victims(victims, claimant_queue))
 
     def wake_at(self, time: float) -> None:
         """Say that an answer will change at `time` even if the cluster does not, so that a simulation runs a cycle."""
