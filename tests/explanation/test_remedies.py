@@ -169,6 +169,20 @@ def test_a_plugin_of_ones_own_gets_its_flags_and_arguments_tried(cluster):
     assert {"set limit.pods: 5 in the arguments of small", "set enableJobEnqueued: false on small"} <= found.keys()
 
 
+def test_a_change_on_which_a_plugin_fails_is_not_offered(cluster):
+    class KnowsItsNodes:
+        @hookimpl
+        def node_order_fn(self, node):
+            return {"n1": 1.0}[node.name]
+
+    cluster.node("n1", cpu=4)
+    cluster.job("a", cpu=5)
+
+    found = ask(cluster, "a", PLACING, ["knows"], plugins={"knows": KnowsItsNodes})
+
+    assert list(offers(found)) == ["ask for at most cpu 4 a pod, and let minResources fall to cpu 4"]
+
+
 def test_a_plugin_that_names_a_time_is_waited_for(cluster):
     opens = cluster.now + 3600
 

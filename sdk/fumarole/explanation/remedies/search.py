@@ -6,9 +6,10 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 import attrs
 
+from fumarole.errors import PluginError
 from fumarole.explanation.inquiry import Inquiry
 from fumarole.explanation.remedies.cluster import cluster_ideas
-from fumarole.explanation.remedies.ideas import Attempt, Idea
+from fumarole.explanation.remedies.ideas import Idea
 from fumarole.explanation.remedies.job import constraint_ideas, demand_ideas
 from fumarole.explanation.remedies.policy import LoadedCatalog, PolicyIdeas
 from fumarole.explanation.remedies.queues import queue_ideas
@@ -126,12 +127,15 @@ class _Search:
         return family is not None and any(o.remedy and o is not lead and o.idea.family == family for o in self._leads)
 
     def _works(self, lead: _Lead, degree: object) -> bool:
-        attempt: Attempt | None = lead.idea.attempt(degree)
-        if attempt is None:
+        try:
+            if (attempt := lead.idea.attempt(degree)) is None:
+                return False
+            self._replays += 1
+            after = self._base.again(attempt.scenario)
+        except PluginError:
+            # The plugin failed on an input of our making, which is no reason to withhold the explanation.
             return False
-        self._replays += 1
         base, changes = self._base, [*lead.earlier, *attempt.changes]
-        after = base.again(attempt.scenario)
         if gets_further(base, after):
             evicts = [pod for pod in after.evictions if pod not in base.evictions]
             displaces = [pod for pod in base.bound if pod not in after.bound and pod not in base.evictions]
