@@ -37,7 +37,7 @@ def dask_cluster(address: str) -> Iterator[Executor]:
         from distributed import Client
     except ImportError:
         fix = "Install it with pip install 'fumarole[dask]'"
-        raise InputError(Finding("bad-option", "--dask needs the package distributed", fix)) from None
+        raise InputError(Finding("missing-extra", "--dask needs the package distributed", fix)) from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
