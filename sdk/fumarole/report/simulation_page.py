@@ -48,17 +48,17 @@ def write_sweep_page(path: str | os.PathLike[str], sweep: Sweep) -> None:
     waiting = {name: (one.times, one.waiting_jobs) for name, one in first.items()}
     note = ", with the first seed" if any(standing.runs > 1 for standing in sweep.ranking) else ""
     charts = [
-        sweep_wait_chart(sweep),
+        _wait_chart(sweep),
         line_chart(f"Utilization of {resource}{note}", used, shares=True),
         line_chart(f"Jobs that wait{note}", waiting, shares=False),
     ]
     subtitle = f"The charts show the best {MOST_SERIES}." if len(sweep.ranking) > MOST_SERIES else ""
-    _write(
-        path, words.sweep_headline(sweep), subtitle, [], {"Ranking": words.ranking(sweep)}, charts, {}, sweep.warnings
-    )
+    above = {"Ranking": words.ranking(sweep)}
+    below = {"Queues": words.waits_by("queues", sweep), "Users": words.waits_by("users", sweep)}
+    _write(path, words.sweep_headline(sweep), subtitle, [], above, charts, below, sweep.warnings)
 
 
-def sweep_wait_chart(sweep: Sweep) -> Chart:
+def _wait_chart(sweep: Sweep) -> Chart:
     """Each percentile is a mean over the seeds."""
     curves = {name: [r.wait_percentiles for r in rs if r.wait_percentiles] for name, rs in _leaders(sweep).items()}
     return wait_chart({name: np.mean(found, axis=0).tolist() for name, found in curves.items() if found})

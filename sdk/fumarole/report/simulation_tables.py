@@ -31,6 +31,8 @@ def simulation_tables(result: Simulation, *, everything: bool = False) -> Iterat
 def sweep_tables(sweep: Sweep, *, everything: bool = False) -> Iterator[RenderableType]:
     yield text(words.sweep_headline(sweep), "bold yellow" if sweep.interrupted else "bold green")
     yield from _section(words.ranking(sweep), everything)
+    yield from _section(words.waits_by("queues", sweep), everything)
+    yield from _section(words.waits_by("users", sweep), everything)
 
 
 def _section(content: words.Rows, everything: bool) -> Iterator[RenderableType]:

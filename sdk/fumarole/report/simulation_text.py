@@ -1,9 +1,10 @@
 """A simulation's figures as text, in the rows that the terminal and the report both show."""
 
 import re
-from collections import defaultdict
+import statistics
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from fumarole.report.text import plural
 from fumarole.simulation.ranking import Standing, Sweep
@@ -11,6 +12,7 @@ from fumarole.simulation.result import Figures, JobRecord, Simulation, Spread
 
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 _NONE = "-"
+_MOST_GROUPS = 8
 _TITLES = {
     "wait.mean": "Mean wait",
     "wait.p95": "p95 wait",
@@ -144,8 +146,30 @@ def ranking(sweep: Sweep) -> Rows:
         others = (_metric(name, standing.metrics[name]) for name in shown)
         return [str(place), standing.name, _metric(by, standing.metrics[by]) + error, *others]
 
-    headers = ("#", "Configuration", *(_TITLES.get(name, name) for name in (by, *shown)))
+    headers = ("#", "Configuration", *(_title(name) for name in (by, *shown)))
     return Rows(headers, [row(place, standing) for place, standing in enumerate(standings, 1)], words=2)
+
+
+def waits_by(kind: Literal["queues", "users"], sweep: Sweep) -> Rows:
+    """Who gains and who loses: the mean wait of the queues or users with the most jobs. One alone gets no rows."""
+    jobs: Counter[str] = Counter()
+    waits: dict[tuple[str, str], list[float]] = defaultdict(list)
+    for run in sweep.runs:
+        for name, figures in getattr(run.result, kind).items():
+            jobs[name] += figures.jobs
+            if figures.wait.mean is not None:
+                waits[run.name, name].append(figures.wait.mean)
+    names = sorted(name for name, _ in jobs.most_common(_MOST_GROUPS))
+    rows = [
+        [one.name, *(span(statistics.fmean(found) if (found := waits[one.name, name]) else None) for name in names)]
+        for one in sweep.ranking
+    ]
+    return Rows((f"Mean wait of {kind}", *names), rows if len(names) > 1 else [])
+
+
+def _title(metric: str) -> str:
+    figure, _, statistic = metric.partition(".")
+    return _TITLES.get(metric, f"{statistic} {figure}")
 
 
 def _metric(name: str, value: float | None) -> str:

@@ -89,6 +89,7 @@ def test_a_sorted_trace_is_streamed_and_another_is_sorted():
         ("name,submit,duration,gpus\na,0,1,1\n", ":1: the column 'gpus' is ignored. Did you mean 'nvidia.com/gpu'?"),
         ("name,submit,duration,priorty\na,0,1,1\n", ":1: the column 'priorty' is ignored. Did you mean 'priority'?"),
         ("name,submit,duration,memory\na,0,1,32\n", ":2: memory 32 is less than 1Mi"),
+        ("name,submit,duration\na,0,1\nTotal,0,1\n", ":3: the row 'Total' is read as a job"),
         ("name;submit;duration\na;0;3.600\n", ":2: duration 3.600 is read as a fraction"),
     ],
 )

@@ -13,6 +13,7 @@ REQUIRED = ("name", "submit", "duration")
 _COLUMNS = (*REQUIRED, "namespace", "pods", "min_available", "queue", "priority", "user", "estimate")
 _LEAST_LIKELY_MEMORY = 2**20
 _MOST_SPECS = 4096
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def read_jobs(text: TraceText, header: Header, offered: Collection[str]) -> Iterator[TraceJob]:
@@ -47,6 +48,8 @@ def _spec(row: Row, resources: dict[str, str]) -> PodSpec:
 def _job(row: Row, spec: PodSpec) -> TraceJob:
     cells = row.cells
     namespace, _, name = row.required("name").rpartition("/")
+    if name.lower() in _TOTALS:
+        row.text.warn("total", row.line, f"the row {name!r} is read as a job", "Remove it if it adds up the others")
     pods = row.whole("pods", 1, 1, MOST_PODS)
     return TraceJob(
         name,
