@@ -54,6 +54,7 @@ OPTIONS = {
             "queue_spec": {"affinity": [groups("a"), groups("a", "b")]},
         }
     ],
+    "nodeorder": [{"clusters": range(10)}],
     "pdb": [{"prepare": budget}],
     "resource-strategy-fit": [
         {
