@@ -72,16 +72,16 @@ def _why_untried(inquiry: Inquiry, job: Job, visit: Visit, notes: ActionNotes) -
         return "the job has no pending pod to make room for"
     if whole and whole.hook == "job_valid":
         return f"it passes over a job that {whole.plugin} finds invalid"
+    promised = sum(task.job is job for task in inquiry.run.outcomes[-1].pipelined)
     if plugin := visit.unconvinced:
-        return (
-            f"{plugin} does not find the job starving, with {job.counts.ready} running of a minimum of {job.min_member}"
-        )
+        pods = f"{job.counts.ready} running" + (f" and {promised} promised room," if promised else "")
+        return f"{plugin} does not find the job starving, with {pods} of a minimum of {job.min_member}"
     if not visit.starving:
         return "no plugin says which jobs are starving, so none is"
     own = (notes.refusals[task] for task in job.tasks if task in notes.refusals)
     if refusal := next(own, None) or notes.refusals.get(job.queue) or whole:
         return f"refused by {refusal}" if refusal.hook else refusal.reason
-    if any(task in inquiry.run.outcomes[-1].pipelined for task in job.tasks):
+    if promised:
         return "promised the job room, and had no reason to go on"
     return "it tried none of the job's pods"
 
