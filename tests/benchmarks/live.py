@@ -1,6 +1,7 @@
 """Measures `fumarole run` on a real API server. It needs etcd and kube-apiserver on PATH, and Linux.
 
-speed:  the time from a scheduler's start to its last bind, on the workload `gangs`. Each gets a new control plane.
+speed:  the time from a scheduler's start to its last bind, on the workload `gangs`. Each gets a new control plane,
+        and runs as its administrator without leader election.
 memory: the scheduler's resident memory while pods come and go.
 """
 
@@ -20,7 +21,6 @@ import yaml
 
 from tests.benchmarks import workloads
 from tests.live.control_plane import MINIMAL_CRDS, running_control_plane
-from tests.live.harness import grant_shipped_role
 from tests.live.objects import gang, node, pod
 
 PATIENCE = 1800
@@ -102,8 +102,7 @@ def write_config(plane, config):
 
 
 def fumarole(plane, config, *flags):
-    kubeconfig = plane.write_kubeconfig("scheduler", {"token": grant_shipped_role(plane)})
-    usual = [f"--config={config}", f"--kubeconfig={kubeconfig}", "--no-leader-elect", "--namespace=fumarole"]
+    usual = [f"--config={config}", f"--kubeconfig={plane.kubeconfig}", "--no-leader-elect"]
     return [sys.executable, "-m", "fumarole", "run", *usual, *flags]
 
 
