@@ -18,3 +18,9 @@ def plugin_logger(name: str, log_level: int) -> Any:
     plain = structlog.dev.ConsoleRenderer(colors=False, repr_native_str=True, sort_keys=False)
     processors: list[Any] = [structlog.processors.add_log_level, plain]
     return structlog.wrap_logger(structlog.PrintLogger(sys.stderr), processors, filtered, plugin=name)
+
+
+def silent_logger() -> Any:
+    import structlog
+
+    return structlog.wrap_logger(structlog.ReturnLogger(), processors=[])

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 import yaml
 
-from fumarole.report.text import inert
+from fumarole.wording import inert
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

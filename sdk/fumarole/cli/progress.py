@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from fumarole.engine.observers import Observer
 from fumarole.engine.outcome import Outcome
-from fumarole.report.text import inert, plural
+from fumarole.wording import inert, plural
 
 _QUIET_SECONDS = 1.0
 

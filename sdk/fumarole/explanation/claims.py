@@ -7,10 +7,9 @@ from fumarole.explanation.inquiry import EVICTING_ACTIONS, Inquiry
 from fumarole.explanation.recorder import Round, Visit
 from fumarole.explanation.result import Claim
 from fumarole.explanation.votes import ballot
-from fumarole.explanation.words import listed
 from fumarole.model.snapshot import Status
 from fumarole.model.state import Job, Queue
-from fumarole.report.text import plural
+from fumarole.wording import listed, plural
 
 
 def claims(inquiry: Inquiry) -> Iterator[Claim]:

@@ -8,7 +8,6 @@ from functools import cached_property
 import attrs
 
 from fumarole.engine.hooks import Refusal
-from fumarole.engine.loading.policy import Entry
 from fumarole.engine.observers import Observer
 from fumarole.engine.outcome import ActionNotes, Evict
 from fumarole.engine.reasons import Reasons
@@ -228,15 +227,4 @@ class Inquiry:
 
 def _silenced(scenario: Scenario) -> Scenario:
     """Plugins' log lines belong to the one run that is explained."""
-
-    def quiet(entry: Entry) -> Entry:
-        if entry.log is None:
-            return entry
-        import structlog
-
-        log = structlog.wrap_logger(structlog.ReturnLogger(), processors=[])
-        return attrs.evolve(entry, log=log, settings=attrs.evolve(entry.settings, log_level=0))
-
-    policy = scenario.policy
-    plugins, actions = tuple(map(quiet, policy.plugins)), tuple(map(quiet, policy.actions))
-    return attrs.evolve(scenario, policy=attrs.evolve(policy, plugins=plugins, actions=actions))
+    return attrs.evolve(scenario, policy=scenario.policy.silenced())

@@ -7,7 +7,7 @@ from fumarole.explanation.result import Explanation, QueueStanding
 from fumarole.model.resources import Resources
 from fumarole.model.state import Queue
 from fumarole.offline.run import Run
-from fumarole.report.text import plural
+from fumarole.wording import plural
 
 
 def lineage(run: Run, name: str) -> list[Queue]:
@@ -37,6 +37,7 @@ def standings(run: Run, name: str) -> list[QueueStanding]:
         queue, line = queues[key], lines[key]
         # A plugin's own `allocated` may date from the start of the cycle.
         amounts = {"allocated": Resources(), **reports.get(key, {})} | {"allocated": Resources.sum(held[key])}
+        amounts.pop("subtree", None)  # It is what `allocated` says here.
         parent = line[1] if len(line) > 1 else None
         return QueueStanding(key, parent, len(line) - 1, queue.state, queue.weight, waiting[key], amounts)
 

@@ -2,10 +2,9 @@
 
 from fumarole.engine.hooks import Refusal
 from fumarole.explanation.inquiry import Inquiry
-from fumarole.explanation.words import listed
 from fumarole.model.snapshot import Pod, Status
 from fumarole.model.state import Job
-from fumarole.report.text import plural
+from fumarole.wording import listed, plural
 
 _SAME_SCORE = 1e-9
 

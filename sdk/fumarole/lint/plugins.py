@@ -9,7 +9,7 @@ from fumarole.config.schema import Settings
 from fumarole.engine.cluster import Cluster
 from fumarole.engine.cycle import Cycle
 from fumarole.engine.hooks import Hook
-from fumarole.engine.loading.policy import Entry, Policy
+from fumarole.engine.loading.policy import Policy
 from fumarole.engine.scheduler import Scheduler
 from fumarole.findings import Finding
 from fumarole.model.snapshot import Snapshot
@@ -22,7 +22,7 @@ _MOST_WARNINGS = 10
 
 def open_cycle(policy: Policy, snapshot: Snapshot) -> Cycle:
     """Errors in the configuration are set aside, so that what remains of it is checked in the same run."""
-    usable = attrs.evolve(policy, plugins=tuple(map(_silenced, policy.plugins)), findings=())
+    usable = attrs.evolve(policy.silenced(), findings=())
     cycle = Cycle(usable, Cluster(snapshot), snapshot.now, Scheduler(usable).memory)
     cycle.open()
     return cycle
@@ -49,12 +49,3 @@ def _entries(cycle: Cycle, hook: Hook) -> Iterator[Settings]:
         is_there = (entry.settings.name, entry.settings.tier) == (hook.plugin, hook.tier)
         if is_there and any(one.method == hook.method for one in entry.implementations):
             yield entry.settings
-
-
-def _silenced(entry: Entry) -> Entry:
-    """What a plugin logs as it starts is no finding."""
-    if entry.log is None:
-        return entry
-    import structlog
-
-    return attrs.evolve(entry, log=structlog.wrap_logger(structlog.ReturnLogger(), processors=[]))

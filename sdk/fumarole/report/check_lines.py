@@ -8,7 +8,7 @@ from rich.text import Text
 
 from fumarole.findings import Finding
 from fumarole.report.terminal import console, text
-from fumarole.report.text import inert, plural
+from fumarole.wording import inert, plural
 
 _COLOURS = {"error": "red", "warning": "yellow"}
 _WIDEST = 110

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fumarole.comparison.result import Comparison, Totals
 from fumarole.model.resources import Resources
 from fumarole.offline.result import Result
-from fumarole.report.text import plural
+from fumarole.wording import plural
 
 _MOST_NODES = 3
 _CHANGES = {

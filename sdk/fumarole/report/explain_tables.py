@@ -11,10 +11,9 @@ from rich.table import Table
 from rich.text import Text
 
 from fumarole.explanation.result import Ballot, Claim, Explanation, NodeVerdict, Remedy, Vote
-from fumarole.explanation.words import listed
 from fumarole.report.explain_queues import listable, queue_tree
 from fumarole.report.terminal import table, text
-from fumarole.report.text import plural
+from fumarole.wording import listed, plural
 
 _Row = TypeVar("_Row")
 _Parts = Iterator[RenderableType]

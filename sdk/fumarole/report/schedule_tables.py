@@ -11,7 +11,7 @@ from rich.text import Text
 from fumarole.model.resources import Resources
 from fumarole.offline.result import JobSummary, Result
 from fumarole.report.terminal import table, text
-from fumarole.report.text import plural
+from fumarole.wording import plural
 
 _Row = TypeVar("_Row")
 _MOST_ROWS = 12

@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from fumarole.report.text import plural
 from fumarole.simulation.ranking import Standing, Sweep
 from fumarole.simulation.result import Figures, JobRecord, Simulation, Spread
+from fumarole.wording import plural
 
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 _NONE = "-"

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from fumarole.report.text import inert
+from fumarole.wording import inert
 
 _PIPE_WIDTH = 120
 

@@ -9,8 +9,8 @@ from fumarole.model.state import Job, Task
 from fumarole.offline.result import Result
 from fumarole.offline.run import play
 from fumarole.offline.scenario import Scenario
-from fumarole.report.text import inert, plural
 from fumarole.testing.turns import Turns
+from fumarole.wording import inert, plural
 
 _MOST_PODS_EXPLAINED = 3
 

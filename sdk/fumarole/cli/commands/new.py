@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from fumarole.report.text import inert
+from fumarole.wording import inert
 
 
 @click.command()

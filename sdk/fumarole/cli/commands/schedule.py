@@ -59,7 +59,7 @@ def schedule(
 
         write_report(result, report, caption=config or "")
     if profile:
-        from fumarole.authoring.tables import print_profile
+        from fumarole.report.authoring_tables import print_profile
 
         print_profile(profiler)
     if fail_on_pending and (result.pending or result.pipelined):

@@ -16,7 +16,7 @@ from fumarole.engine.loading.inspection import Blueprint, Implementation
 from fumarole.errors import PluginError, describe
 from fumarole.findings import Finding, InputError
 from fumarole.hookspecs import WIRING
-from fumarole.logs import plugin_logger
+from fumarole.logs import plugin_logger, silent_logger
 
 
 @attrs.frozen
@@ -47,6 +47,15 @@ class Policy:
     def kinds(self) -> set[str]:
         """The further kinds that its plugins and actions read, as `apiVersion/Kind`."""
         return {kind for entry in self.plugins + self.actions for kind in entry.blueprint.kinds}
+
+    def silenced(self) -> Policy:
+        """The same without logs, for a run that is only a means to an answer."""
+
+        def quiet(entry: Entry) -> Entry:
+            log = None if entry.log is None else silent_logger()
+            return attrs.evolve(entry, log=log, settings=attrs.evolve(entry.settings, log_level=0))
+
+        return attrs.evolve(self, plugins=tuple(map(quiet, self.plugins)), actions=tuple(map(quiet, self.actions)))
 
     def refuse_errors(self) -> None:
         if errors := [finding for finding in self.findings if finding.severity == "error"]:

@@ -16,7 +16,7 @@ from fumarole.model.resources import Resources
 from fumarole.model.snapshot import StaticNode, Status
 from fumarole.model.units import format_duration
 from fumarole.offline.scenario import Scenario
-from fumarole.report.text import plural
+from fumarole.wording import plural
 
 _HOSTNAME, _CORDON = "kubernetes.io/hostname", "node.kubernetes.io/unschedulable"
 _MOST_CORDONED = 2

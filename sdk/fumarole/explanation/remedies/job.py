@@ -10,12 +10,12 @@ import attrs
 from fumarole.explanation.inquiry import Inquiry
 from fumarole.explanation.remedies.ideas import Attempt, Idea, with_snapshot
 from fumarole.explanation.result import Change
-from fumarole.explanation.words import listed
 from fumarole.model.pod_spec import PodSpec, Taint, Toleration
 from fumarole.model.resources import Resources, raw_per_unit
 from fumarole.model.selectors import Selector
 from fumarole.model.snapshot import Pod, PodGroup, StaticNode, Status
 from fumarole.offline.scenario import Scenario
+from fumarole.wording import listed
 
 _MOST_TAINT_SETS = 3
 _HIGHEST_USER_PRIORITY = 1_000_000_000

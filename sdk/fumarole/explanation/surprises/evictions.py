@@ -11,9 +11,9 @@ from fumarole.explanation.inquiry import Inquiry
 from fumarole.explanation.recorder import Round
 from fumarole.explanation.result import Note
 from fumarole.explanation.votes import votes
-from fumarole.explanation.words import listed
 from fumarole.hookspecs import WIRING
 from fumarole.model.state import Task
+from fumarole.wording import listed
 
 
 def of_eviction(inquiry: Inquiry, eviction: Evict) -> Iterator[Note]:

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 
 from fumarole.explanation.inquiry import Inquiry
 from fumarole.explanation.result import Note
-from fumarole.explanation.words import listed
 from fumarole.model.resources import NOTHING, Resources
 from fumarole.model.snapshot import Phase
 from fumarole.model.state import Job
-from fumarole.report.text import plural
+from fumarole.wording import listed, plural
 
 
 def of_job(inquiry: Inquiry, job: Job) -> Iterator[Note]:

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from fumarole.findings import Finding, InputError
 from fumarole.model.resources import Resources
-from fumarole.report.text import inert, plural
+from fumarole.wording import inert, plural
 
 
 def write_page(path: str | os.PathLike[str], template: str, **context: object) -> None:
