@@ -37,7 +37,7 @@ class Binpack:
 
         @cache
         def fill(request: Resources) -> Fill:
-            terms = (Term(name, request.raw[name], weights[name]) for name in request.present() if name in weights)
+            terms = (Term(name, amount, weights.get(name, 0)) for name, amount in request.raw.items() if amount)
             return Fill(sorted(terms), 100 * args.weight)
 
         self._fill = fill

@@ -82,3 +82,38 @@ def test_preempt_stays_within_a_queue(cluster):
     cluster.job("low", cpu=1, priority=1, queue="other", on="n")
     cluster.job("high", cpu=1, priority=9)
     assert cluster.schedule(**PREEMPT).evicted == []
+
+
+def test_with_preempt_ahead_of_allocate_a_claimant_is_still_bound(cluster):
+    cluster.node("n", cpu=4)
+    cluster.job("low", pods=2, cpu=2, min_available=1, priority=1, on="n")
+    cluster.job("high", cpu=2, priority=9)
+    outcome = cluster.schedule(tiers=PREEMPT["tiers"], actions="enqueue, preempt, allocate")
+    assert (len(outcome.evicted), outcome.placements) == (1, {"high-0": "n"})
+
+
+def test_reclaim_goes_by_name_whatever_the_claimant_was_nominated_to(cluster):
+    cluster.node("n1", cpu=1)
+    cluster.node("n2", cpu=2)
+    cluster.queue("other")
+    cluster.job("old", pods=2, cpu=1, queue="other", on=["n1", "n2"])
+    cluster.job("new", cpu=1, status={"nominatedNodeName": "n2"})
+    outcome = cluster.schedule(tiers=[["priority", "conformance"]], actions="enqueue, reclaim", cycles=1)
+    assert outcome.pipelined == {"new-0": "n1"}
+
+
+def test_a_queue_whose_share_falls_during_reclaim_moves_up_as_it_does_in_volcanos_heap(cluster):
+    gpu = "nvidia.com/gpu"
+    cluster.node("n", cpu=8, gpu=1)
+    cluster.queue("a", priority=1, deserved={"cpu": 8, gpu: 0})
+    cluster.queue("b", deserved={"cpu": 2, gpu: 1}, reclaimable=False)
+    cluster.queue("c", deserved={"cpu": 4, gpu: 1})
+    cluster.job("a-old", queue="a", gpu=1, min_available=0, on="n")
+    cluster.job("b-old", queue="b", cpu=2, on="n")
+    cluster.job("c-old", queue="c", pods=2, cpu=3, min_available=0, on="n")
+    for name in ("a1", "a2"):
+        cluster.job(name, queue="a", cpu=1)
+    for name in "bc":
+        cluster.job(f"{name}-new", queue=name, gpu=1)
+    outcome = cluster.schedule(tiers=[["gang", "capacity"]], actions="allocate, reclaim", cycles=1)
+    assert list(outcome.pipelined) == ["a1-0", "a2-0", "c-new-0"]

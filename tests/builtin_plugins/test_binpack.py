@@ -27,3 +27,10 @@ def test_a_node_that_has_room_only_later_scores_nothing(cluster):
     cluster.job("old", cpu=2, on="n", terminating=True)
     cluster.job("new", cpu=1, memory="1Gi")
     assert scores(cluster, "binpack") == {"n": 0}
+
+
+def test_pods_can_be_scored_like_any_resource(cluster):
+    cluster.node("n", resources={"pods": 4})
+    cluster.job("old", on="n")
+    cluster.job("new")
+    assert scores(cluster, "binpack", {"binpack.resources": "pods"}) == {"n": 50}

@@ -44,9 +44,20 @@ class Preempt:
     def _claim(self, pool: VictimPool, own_job: bool, task: Task, domain: Nodes | None) -> bool:
         if not (may_evict(self._act, task) and self._act.pre_predicate(task)):
             return False
+        if self._has_its_room(task):
+            self._act.wait(task, f"room has been made for it on {task.nominated}")
+            return False
         # While the queue is full, a node's free room alone is of no use.
         must_evict = not self._act.allocatable(task)
         return self._make_room(task, pool.preemptable(task, within=domain, own_job=own_job, must_evict=must_evict))
+
+    def _has_its_room(self, task: Task) -> bool:
+        """Such a task is left to allocate. Pipelined again, it would never be bound."""
+        nodes = self._session.nodes
+        return bool(task.nominated and task.nominated in nodes and self._is_feasible(task, nodes[task.nominated]))
+
+    def _is_feasible(self, task: Task, node: Node) -> bool:
+        return bool(self._act.feasible_nodes(task, within=self._session.nodes[node.row : node.row + 1]))
 
     def _satisfied(self, task: Task, node: Node) -> bool:
         return task.request.fits_in(node.future_idle) and self._act.allocatable(task)
@@ -92,8 +103,7 @@ class Preempt:
     def _runs_without(self, task: Task, node: Node, victims: list[Task]) -> bool:
         with self._act.statement() as trial:
             _evict(trial, victims, task)
-            alone = self._session.nodes[node.row : node.row + 1]
-            return self._satisfied(task, node) and len(self._act.feasible_nodes(task, within=alone)) == 1
+            return self._satisfied(task, node) and self._is_feasible(task, node)
 
     def _cost(self, victims: list[Task]) -> tuple[float, ...]:
         top = max(victim.priority for victim in victims)

@@ -16,13 +16,17 @@ class Reclaim:
             queue: act.job_heap([job for job in jobs if act.job_starving(job)], live=True)
             for queue, jobs in waiting.items()
         }
-        for queue in act.queue_heap(starving, live=True):
+        queues = act.queue_heap(starving, live=True)
+        for queue in queues:
             if not starving[queue] or act.overused(queue):
                 continue
             lenders = (other for other in session.queues if other is not queue and other.reclaimable)
             pool = act.victim_pool(job for lender in lenders for job in lender.jobs.values())
             for job in starving[queue]:
                 claim_for_job(act, job, act.task_heap(act.pending_tasks(job)), partial(_claim, act, pool))
+                if starving[queue]:
+                    # This copy will find no work, but pushing it reshuffles the heap as it does in Volcano.
+                    queues.push(queue)
 
 
 def _claim(act: Act, pool: VictimPool, task: Task, domain: Nodes | None) -> bool:

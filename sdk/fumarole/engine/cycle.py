@@ -155,7 +155,9 @@ class Cycle:
                     task.nominated = None
         for eviction in outcome.evictions:
             cluster.move(eviction.task, Status.RELEASING, eviction.node)
-            if eviction.claimant in outcome.pipelined and not eviction.task.best_effort:
+            # Volcano's preempt goes by what was freed, and a best-effort pod frees nothing.
+            counts = not (eviction.task.best_effort and eviction.action == "preempt")
+            if counts and eviction.claimant in outcome.pipelined:
                 eviction.claimant.nominated = outcome.pipelined[eviction.claimant].name
 
     def _settle_tasks(self) -> None:

@@ -36,7 +36,6 @@ class NodeTable:
         self.cycle = 0
         self._last_changed = np.full(self.size, -1)
         self.total = Resources.sum(node.allocatable for node in self.nodes)
-        self._zeros = _read_only(np.zeros(self.size))
         self._sums: dict[str, _Sum] = {}
         self._twins: _Twins | None = None
         self._labels: dict[str, NDArray[np.object_]] = {}
@@ -67,7 +66,7 @@ class NodeTable:
             matrix = self._sums[name] = _Sum(self, name)
         elif matrix.seen != (self.cycle, len(self.changes)) and name != "allocatable":
             matrix.catch_up(self)
-        return matrix.columns
+        return matrix
 
     def twins(self) -> Rows:
         """For each node, the row of the one node that stands for all with its ledger."""
@@ -93,26 +92,24 @@ class NodeTable:
         return _objects(self.nodes)
 
 
-class _Columns(dict[str, Floats]):
-    """A resource that no node has reads as zeros."""
-
-    zeros: Floats
-
-    def __missing__(self, resource: str) -> Floats:
-        return self.zeros
-
-
-class _Sum:
-    """A matrix of resources by nodes."""
+class _Sum(dict[str, Floats]):
+    """One of the ledger's sums: a read-only column for each resource, out of one matrix."""
 
     def __init__(self, table: NodeTable, name: str) -> None:
-        resources = list(dict.fromkeys(["cpu", "memory", *table.total]))
-        self._raw, self._amounts = attrgetter(f"{name}.raw"), itemgetter(*resources)
-        self._matrix = np.empty((len(resources), table.size))
+        self._table, self._raw = table, attrgetter(f"{name}.raw")
+        self._lay_out(["cpu", "memory", *table.total])
+
+    def __missing__(self, resource: str) -> Floats:
+        """No node has it, but a pod may hold some all the same, as when a device plugin has gone."""
+        self._lay_out([*self, resource])
+        return self[resource]
+
+    def _lay_out(self, resources: list[str]) -> None:
+        table, resources = self._table, list(dict.fromkeys(resources))
+        self._amounts, self._matrix = itemgetter(*resources), np.empty((len(resources), table.size))
         self._write(table.nodes, slice(None))
         self.seen = table.cycle, len(table.changes)
-        self.columns = _Columns(zip(resources, _read_only(self._matrix.view()), strict=True))
-        self.columns.zeros = table._zeros
+        self.update(zip(resources, _read_only(self._matrix.view()), strict=True))
 
     def catch_up(self, table: NodeTable) -> None:
         rows = table.changed_after(*self.seen)

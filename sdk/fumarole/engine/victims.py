@@ -55,8 +55,7 @@ class VictimPool:
     """The running, preemptable pods of some jobs.
 
     Both methods yield each node that no predicate rules out for good and whose permitted victims would make room,
-    with those victims. The task's nominated node comes first. Stop at the first that works: running out of nodes is
-    recorded as the reason why the task waits.
+    with those victims. Stop at the first that works: running out of nodes is recorded as the reason why the task waits.
     """
 
     def __init__(self, cycle: Cycle, jobs: Iterable[Job]) -> None:
@@ -131,10 +130,6 @@ class VictimPool:
         return self._known.setdefault((name, likeness, *[hook.shape_of(task) for hook in hooks]), _Known())
 
     def _in_order(self, task: Task, allowed: Mask, possible: Mask, *, by_score: bool) -> Iterator[Node]:
-        nominated = self._table.by_name.get(task.nominated or "")
-        if nominated and possible[nominated.row] and task.request.fits_in(nominated.future_idle):
-            possible = possible & (self._table.all_rows != nominated.row)
-            yield nominated
         if possible.any():
             yield from self._cycle.placer.ranked(task, allowed, possible) if by_score else self._table.objects[possible]
 

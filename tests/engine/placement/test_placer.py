@@ -109,3 +109,10 @@ def test_domains_are_tried_in_turn_and_the_first_that_works_is_kept(cluster, act
     outcome = cluster.schedule(tiers=[["priority", OneRack], ["gang"]], actions=actions)
     assert outcome.nodes_of("gang") == ["b-1", "b-2"]
     assert "low-0" not in outcome.evicted
+
+
+def test_a_node_that_is_overdrawn_on_a_resource_that_no_node_lists_does_not_fit_a_request_of_zero(cluster):
+    cluster.nodes(2)
+    cluster.job("left-over", gpu=1, on="node-1")
+    cluster.job("new", cpu=1, resources={"nvidia.com/gpu": 0})
+    assert cluster.schedule(tiers=[["gang"]]).placements == {"new-0": "node-2"}
