@@ -84,6 +84,12 @@ def test_when_a_plugin_fails_a_sweep_still_ranks_the_runs_that_finished(with_plu
     assert "plugin acts, pre_predicate_fn: raised for pod default/job-4-worker-0" in done.stderr
 
 
+def test_a_worker_that_dies_is_reported_without_a_traceback(with_plugin):
+    done = simulate(*GENERATED, "--workers", 2, "--seed", "1-2", *with_plugin("os._exit(9)"))
+    assert (done.exit_code, done.stdout) == (1, "")
+    assert "a worker process died" in done.stderr
+
+
 @pytest.mark.skipif(not hasattr(os, "killpg"), reason="needs process groups")
 def test_ctrl_c_ends_the_workers_of_a_sweep_and_keeps_the_runs_that_finished(with_plugin, tmp_path):
     """Two workers take three runs, so the second one that hangs starts only after the quick one."""

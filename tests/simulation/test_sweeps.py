@@ -52,6 +52,12 @@ def test_a_dask_cluster_gives_the_same_result(on_one_core):
         assert two_seeds_of_two_weights(executor=dask.scheduler_address) == on_one_core
 
 
+def test_a_malformed_dask_address_is_refused():
+    pytest.importorskip("distributed")
+    with pytest.raises(InputError, match="unknown address scheme"):
+        fumarole.sweep(executor="nothing://127.0.0.1:1", **ONE_JOB)
+
+
 def test_an_executor_elsewhere_does_not_need_the_trace_file(tmp_path):
     trace = tmp_path / "trace.csv"
     trace.write_text("name,submit,duration,cpu\na,0,5,1\n")

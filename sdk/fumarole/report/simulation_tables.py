@@ -1,16 +1,20 @@
 """A simulation or a sweep in a terminal."""
 
 from collections.abc import Iterator
+from itertools import accumulate
 
 from rich.console import RenderableType
 from rich.table import Table
+from rich.text import Text
 
 from fumarole.report import simulation_text as words
-from fumarole.report.terminal import table, text
+from fumarole.report.terminal import console, table, text
 from fumarole.simulation.ranking import Sweep
 from fumarole.simulation.result import Simulation
 
 _MOST_ROWS = 12
+_GAP = 2
+_LEAST_NAME_WIDTH = 20
 
 
 def simulation_tables(result: Simulation, *, everything: bool = False) -> Iterator[RenderableType]:
@@ -38,6 +42,24 @@ def sweep_tables(sweep: Sweep, *, everything: bool = False) -> Iterator[Renderab
 def _section(content: words.Rows, everything: bool) -> Iterator[RenderableType]:
     shown = content.rows if everything else content.rows[:_MOST_ROWS]
     if shown:
-        yield from ("", table(content.headers, shown, numbers=content.headers[content.words :]))
+        yield from ("", _table(content._replace(rows=shown)))
     if hidden := len(content.rows) - len(shown):
         yield text(f"and {hidden:,} more; --all lists them", "dim")
+
+
+def _table(content: words.Rows) -> Table:
+    """On a narrow screen headers break between their words, and then the last columns go. Figures never break."""
+    headers, rows, first = content.headers, content.rows, content.words
+    cells = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    room = console().width + _GAP
+    if sum(max(width, len(header)) + _GAP for width, header in zip(cells, headers, strict=True)) <= room:
+        return table(headers, rows, numbers=headers[first:])
+    needs = [min(width, _LEAST_NAME_WIDTH) for width in cells[:first]] + cells[first:]
+    widths = (max([need, *map(len, header.split())]) + _GAP for need, header in zip(needs, headers, strict=True))
+    count = max(first + 1, sum(edge <= room for edge in accumulate(widths)))
+    drawn = table(headers[:count], [row[:count] for row in rows], numbers=headers[first:])
+    for column, header in list(zip(drawn.columns, headers, strict=False))[first:]:
+        column.header, column.no_wrap = Text("\n").join(map(text, header.split())), True
+    if headers[count:]:
+        drawn.caption, drawn.caption_justify = text(f"no room for {', '.join(headers[count:])}", "dim"), "left"
+    return drawn

@@ -14,6 +14,7 @@ _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 _NONE = "-"
 _MOST_GROUPS = 8
 _TITLES = {
+    "unfinished": "Unfinished",
     "wait.mean": "Mean wait",
     "wait.p95": "p95 wait",
     "slowdown.mean": "Slowdown",
@@ -22,7 +23,6 @@ _TITLES = {
     "fairness.users": "Fairness",
     "stranded_gpus": "Stranded GPUs",
     "evictions": "Evictions",
-    "unfinished": "Unfinished",
 }
 
 
@@ -104,7 +104,7 @@ def _is_counted(resource: str) -> bool:
 
 
 def groups(title: str, figures: Mapping[str, Figures], resource: str | None) -> Rows:
-    """Those who waited longest come first."""
+    """Those who waited longest come first. A count that is 0 for all gets no column."""
     headers = (title, "Jobs", "Unfinished", "Mean wait", "p95 wait", "p95 completion", "Slowdown", "Evictions")
     rows = [
         [
@@ -120,7 +120,9 @@ def groups(title: str, figures: Mapping[str, Figures], resource: str | None) -> 
         ]
         for name, one in sorted(figures.items(), key=lambda item: (-item[1].never_started, -(item[1].wait.mean or 0)))
     ]
-    return Rows((*headers, resource) if resource else headers, rows)
+    titles = (*headers, resource) if resource else headers
+    kept = [at for at in range(len(titles)) if not at or any(row[at] != "0" for row in rows)]
+    return Rows([titles[at] for at in kept], [[row[at] for at in kept] for row in rows])
 
 
 def unfinished(jobs: Sequence[JobRecord]) -> Rows:

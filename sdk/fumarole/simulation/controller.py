@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import lru_cache, partial
+from sys import intern
 
 import attrs
 
@@ -76,7 +77,7 @@ class Controller:
             serial=self._serial,
         )
         cluster.put_group(group)
-        record = JobRecord(key, trace.queue, trace.user, trace.pods, now, trace.duration)
+        record = JobRecord(key, intern(trace.queue), trace.user and intern(trace.user), trace.pods, now, trace.duration)
         tenant = self.tenants[key] = Tenant(trace, cluster.jobs[key], record)
         self.records.append(record)
         for index in range(trace.pods):

@@ -35,10 +35,13 @@ def processes(count: int) -> Iterator[Executor]:
 def dask_cluster(address: str) -> Iterator[Executor]:
     try:
         from distributed import Client
+        from distributed.comm.addressing import resolve_address
     except ImportError:
         fix = "Install it with pip install 'fumarole[dask]'"
         raise InputError(Finding("missing-extra", "--dask needs the package distributed", fix)) from None
     try:
+        # A client that is given a malformed address hangs as it closes.
+        resolve_address(address)
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise InputError(Finding("bad-option", f"--dask {address}: {error}")) from None

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from fumarole.engine.nodes import Floats
 from fumarole.model.resources import Resources
 from fumarole.simulation.meters import Gauge, Meters
 from fumarole.simulation.result import Figures, JobRecord, Spread, Summary, Timeline
@@ -19,13 +20,13 @@ _DIGITS = 6
 
 
 def summary_of(records: Sequence[JobRecord], lost_work: LostWork, meters: Meters) -> Summary:
-    ends = [record.finished for record in records if record.finished is not None]
+    end = max((record.finished for record in records if record.finished is not None), default=None)
     capacity = meters.charted[CAPACITY].areas(meters.latest)
     gpu_time = sum(capacity[name] for name in gpu_names(capacity))
     stranded = sum(meters.charted[STRANDED].areas(meters.latest).values())
     return Summary(
         **_fields(records, lost_work.values(), _queue_gauges(meters).values(), meters),
-        makespan=max(ends) - meters.start if ends else None,
+        makespan=None if end is None else end - meters.start,
         fairness={"queues": _fairness("queue", records), "users": _fairness("user", records)},
         stranded_gpus=round(stranded / gpu_time, _DIGITS) if gpu_time else None,
     )
@@ -44,7 +45,7 @@ def figures_of(by: Grouping, records: Sequence[JobRecord], lost_work: LostWork, 
 
 def wait_curve(records: Sequence[JobRecord]) -> list[float]:
     waits = _waits(records)
-    return _rounded(np.percentile(waits, range(101))) if waits else []
+    return _rounded(np.percentile(waits, range(101))) if len(waits) else []
 
 
 def timeline_of(meters: Meters) -> Timeline:
@@ -65,8 +66,7 @@ def timeline_of(meters: Meters) -> Timeline:
 def _fields(
     records: Sequence[JobRecord], lost: Iterable[Resources], gauges: Iterable[Gauge], meters: Meters
 ) -> dict[str, Any]:
-    waits, lost_work = _waits(records), Resources.sum(lost)
-    completions = [record.finished - record.submitted for record in records if record.finished is not None]
+    waits, completions, lost_work = _waits(records), _completions(records), Resources.sum(lost)
     return {
         "jobs": len(records),
         "finished": len(completions),
@@ -89,25 +89,27 @@ def _grouped(by: Grouping, records: Sequence[JobRecord]) -> dict[str, list[JobRe
     return groups
 
 
-def _waits(records: Sequence[JobRecord]) -> list[float]:
-    return [record.started - record.submitted for record in records if record.started is not None]
+def _waits(records: Sequence[JobRecord]) -> Floats:
+    return np.fromiter((one.started - one.submitted for one in records if one.started is not None), float)
 
 
-def _slowdowns(records: Sequence[JobRecord]) -> list[float]:
-    return [
-        max(1.0, (record.finished - record.submitted) / max(record.duration, _SHORTEST_DURATION))
-        for record in records
-        if record.finished is not None
-    ]
+def _completions(records: Sequence[JobRecord]) -> Floats:
+    return np.fromiter((one.finished - one.submitted for one in records if one.finished is not None), float)
 
 
-def _spread(values: Sequence[float]) -> Spread:
-    return Spread(*_rounded([np.mean(values), *np.percentile(values, [50, 95, 99, 100])])) if values else Spread()
+def _slowdowns(records: Sequence[JobRecord]) -> Floats:
+    durations = np.fromiter((one.duration for one in records if one.finished is not None), float)
+    slowdowns: Floats = _completions(records) / durations.clip(min=_SHORTEST_DURATION)
+    return slowdowns.clip(min=1)
+
+
+def _spread(values: Floats) -> Spread:
+    return Spread(*_rounded([np.mean(values), *np.percentile(values, [50, 95, 99, 100])])) if len(values) else Spread()
 
 
 def _fairness(by: Grouping, records: Sequence[JobRecord]) -> float | None:
     """A group none of whose jobs finished has no slowdown, and is left out."""
-    means = np.array([np.mean(found) for group in _grouped(by, records).values() if (found := _slowdowns(group))])
+    means = np.array([np.mean(found) for group in _grouped(by, records).values() if len(found := _slowdowns(group))])
     return round(float(means.sum() ** 2 / (len(means) * (means**2).sum())), _DIGITS) if len(means) else None
 
 

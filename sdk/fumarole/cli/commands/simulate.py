@@ -12,7 +12,6 @@ import click
 
 from fumarole.cli import options
 from fumarole.cli.output import show, warn
-from fumarole.errors import PluginError
 from fumarole.report.simulation_progress import progress_bar
 
 if TYPE_CHECKING:
@@ -132,13 +131,17 @@ def _run_one(experiment: Experiment) -> Simulation:
 def _run_all(
     sweeper: Sweeper, runs: int, workers: int | None, dask: str | None, present: Callable[[Sweep], None]
 ) -> Sweep:
+    from concurrent.futures import BrokenExecutor
+
     finished = count(1)
     try:
         with progress_bar(runs, "runs") as update:
             sweeper.run(workers, dask, lambda: update(next(finished), ""))
-    except PluginError:
+    except Exception as error:
         if (partial := sweeper.result()).runs:
             present(partial)
+        if isinstance(error, BrokenExecutor):
+            raise click.ClickException("a worker process died. If it ran out of memory, try fewer --workers") from None
         raise
     return sweeper.result()
 
