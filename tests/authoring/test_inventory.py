@@ -44,7 +44,7 @@ class Arguments:
     spare: Resources = argument(default=Resources({"cpu": "500m"}))
     weights: Mapping[str, float] = argument("weights.*", default=attrs.Factory(dict))
     limit: Limit = Limit()
-    users: Mapping[str, Limit] = attrs.Factory(lambda: {"ada": Limit(9)})
+    users: Mapping[str, Limit] = attrs.Factory(lambda: {"team-a": Limit(9)})
 
 
 class Racks:
@@ -75,7 +75,7 @@ def test_arguments_are_shown_as_one_would_write_them():
         ("weights.*", "number", None),
         ("limit", "map", None),
         ("limit > most", "integer", 4),
-        ("users", "map of map", {"ada": {"most": 9}}),
+        ("users", "map of map", {"team-a": {"most": 9}}),
         ("users > * > most", "integer", 4),
     ]
 

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from fumarole.cli import main
 
-TRACE = "name,submit,duration,cpu,user\na,0,60,1,ada\nb,0,60,1,bob\n[bold]wide\x1b[2J,0,60,2,bob\n"
+TRACE = "name,submit,duration,cpu,user\na,0,60,1,team-a\nb,0,60,1,team-b\n[bold]wide\x1b[2J,0,60,2,team-b\n"
 GENERATED = ["--nodes", "2:cpu=8,memory=8Gi", "--generate", "jobs=5", "--workers", "1"]
 SIGNALLING = """
 import os, signal, time
@@ -61,7 +61,7 @@ def test_a_warning_is_printed_once_and_is_part_of_the_result():
 def test_seeds_come_singly_in_lists_and_in_ranges():
     data = json.loads(simulate(*GENERATED, "--seed", "1-2,7", "--seed", "9", "-o", "json").stdout)
     assert [run["seed"] for run in data["runs"]] == [1, 2, 7, 9]
-    assert (data["version"], data["ranking"][0]["runs"]) == (1, 4)
+    assert (data["format"], data["ranking"][0]["runs"]) == (1, 4)
 
 
 @pytest.mark.parametrize("arguments", [("--seed", "5-1"), ("--seed", "x"), ("--report", "no/such/folder.html")])

@@ -11,9 +11,9 @@ GPU = "nvidia.com/gpu"
 
 @pytest.fixture(scope="module")
 def result():
-    """Ada runs from 0 to 100 and from 100 to 200, and Bob from 200 to 400."""
-    ada, bob = {"user": "ada", "queue": "a"}, {"user": "bob", "queue": "b"}
-    return play(job("a1", 0, 100, **ada), job("a2", 0, 100, **ada), job("b", 150, 200, **bob))
+    """team-a runs from 0 to 100 and from 100 to 200, and team-b from 200 to 400."""
+    first, second = {"user": "team-a", "queue": "a"}, {"user": "team-b", "queue": "b"}
+    return play(job("a1", 0, 100, **first), job("a2", 0, 100, **first), job("b", 150, 200, **second))
 
 
 def test_the_whole_run_is_summed_up(result):
@@ -24,9 +24,9 @@ def test_the_whole_run_is_summed_up(result):
 
 
 def test_each_queue_and_user_has_its_own_figures(result):
-    assert (result.users["ada"], result.users["bob"]) == (result.queues["a"], result.queues["b"])
-    assert (result.users["ada"].jobs, result.users["ada"].utilization) == (2, {"cpu": 0.5})
-    assert result.users["bob"].slowdown.mean == 1.25
+    assert (result.users["team-a"], result.users["team-b"]) == (result.queues["a"], result.queues["b"])
+    assert (result.users["team-a"].jobs, result.users["team-a"].utilization) == (2, {"cpu": 0.5})
+    assert result.users["team-b"].slowdown.mean == 1.25
 
 
 def test_fairness_is_jains_index_of_the_mean_slowdowns(result):
@@ -42,7 +42,7 @@ def test_the_timeline_shows_who_held_the_cluster_and_who_waited(result):
 
 def test_json_has_a_version_and_whole_numbers_without_a_point(result):
     data = result.to_dict()
-    assert data["version"] == 1
+    assert data["format"] == 1
     assert '"submitted": 150, "duration": 200, "started": 200, "finished": 400, "evictions": 0' in json.dumps(data)
 
 

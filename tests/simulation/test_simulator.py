@@ -40,10 +40,10 @@ def test_plugins_see_the_user_priority_and_estimate_but_never_the_duration():
         def pre_predicate_fn(self, task):
             seen.extend(attrs.asdict(one, recurse=False) for one in (task, task.job))
 
-    row = job("a", 5, 4321, user="ada", priority=7, estimate=9000)
+    row = job("a", 5, 4321, user="team-a", priority=7, estimate=9000)
     play(row, config=tiers("spy"), plugins={"spy": Spy}, now=1000)
     task, group = seen
-    assert task["labels"] == group["labels"] == {"fumarole.io/user": "ada"}
+    assert task["labels"] == group["labels"] == {"fumarole.io/user": "team-a"}
     assert (task["priority"], group["priority"], group["estimate"], group["created"]) == (7, 7, 9000, 1005)
     assert not {4321, 4326, 5326} & {value for value in (*task.values(), *group.values()) if isinstance(value, float)}
 

@@ -43,8 +43,8 @@ def test_an_older_pod_is_evicted_in_place_of_a_young_one(cluster):
 @pytest.mark.parametrize("actions", ["enqueue, allocate", "allocate"])
 def test_one_user_takes_every_gpu_without_guardrails_and_only_the_cap_with_them(cluster, actions):
     for number in range(4):
-        cluster.job(f"a{number}", gpu=2, labels={"fumarole.io/user": "alice"})
-    cluster.job("b", gpu=4, labels={"fumarole.io/user": "bob"})
+        cluster.job(f"a{number}", gpu=2, labels={"fumarole.io/user": "team-a"})
+    cluster.job("b", gpu=4, labels={"fumarole.io/user": "team-b"})
     assert cluster.schedule(actions=actions).started == ["a0", "a1", "a2", "a3"]
 
     capped = cluster.schedule("guardrails", arguments=FOUR_GPUS, actions=actions)
@@ -66,10 +66,10 @@ def test_a_gang_that_is_refused_gives_back_what_it_had_taken_of_the_cap(cluster)
 
 
 def test_preempt_does_not_get_round_the_cap(cluster):
-    cluster.job("own", gpu=4, on="node", namespace="alice", priority=100)
-    cluster.job("other", gpu=4, on="node", namespace="bob")
-    cluster.job("more", gpu=4, namespace="alice", priority=100)
-    cluster.schedule(**EVICTING["preempt"]).assert_evicted("bob/other")
+    cluster.job("own", gpu=4, on="node", namespace="team-a", priority=100)
+    cluster.job("other", gpu=4, on="node", namespace="team-b")
+    cluster.job("more", gpu=4, namespace="team-a", priority=100)
+    cluster.schedule(**EVICTING["preempt"]).assert_evicted("team-b/other")
     cluster.schedule("guardrails", arguments=FOUR_GPUS, **EVICTING["preempt"]).assert_evicted()
 
 
@@ -80,10 +80,10 @@ def test_a_user_over_the_cap_can_still_run_pods_without_gpus(cluster):
 
 
 def test_a_user_can_have_a_cap_of_their_own(cluster):
-    cluster.job("job", gpu=1, namespace="bob")
-    cluster.job("job", gpu=8, namespace="alice")
-    arguments = {"guardrails.gpu-cap": 0, "guardrails.gpu-cap.alice": 8}
-    assert cluster.schedule("guardrails", arguments=arguments).started == ["alice/job"]
+    cluster.job("job", gpu=1, namespace="team-b")
+    cluster.job("job", gpu=8, namespace="team-a")
+    arguments = {"guardrails.gpu-cap": 0, "guardrails.gpu-cap.team-a": 8}
+    assert cluster.schedule("guardrails", arguments=arguments).started == ["team-a/job"]
 
 
 def test_several_resources_count_towards_one_cap(cluster):
@@ -104,5 +104,5 @@ def test_an_entry_that_cannot_do_its_work_is_pointed_out(cluster):
 def test_it_keeps_the_plugin_contract():
     arguments = TEN_MINUTES | {"guardrails.gpu-cap": 2}
     assert_contract(
-        "guardrails", arguments=arguments, labels={"fumarole.io/user": ["alice", "bob"]}, clusters=range(10)
+        "guardrails", arguments=arguments, labels={"fumarole.io/user": ["team-a", "team-b"]}, clusters=range(10)
     )

@@ -78,7 +78,7 @@ class Sweep:
             for run in self.runs
         ]
         return {
-            "version": FORMAT_VERSION,
+            "format": FORMAT_VERSION,
             "rank_by": self.rank_by,
             "ranking": plain(self.ranking),
             "runs": runs,

@@ -104,7 +104,7 @@ class Simulation:
         """The data of `fumarole simulate -o json`."""
         names = [field.name for field in attrs.fields(JobRecord)]
         return {
-            "version": FORMAT_VERSION,
+            "format": FORMAT_VERSION,
             "jobs": [{name: plain(getattr(record, name)) for name in names} for record in self.jobs],
             **self.figures(),
             "timeline": plain(self.timeline),

@@ -1,0 +1,47 @@
+"""Runs each command on a cluster that gives every part of its JSON something to say."""
+
+import attrs
+
+import fumarole
+from fumarole import hookimpl
+from fumarole.testing import Cluster
+
+CONFIG = """
+actions: enqueue, allocate, preempt
+tiers:
+- plugins: [{name: priority}, {name: notes}]
+- plugins: [{name: gang}, {name: predicates}, {name: proportion}, {name: nodeorder}]
+"""
+TRACE = [
+    {"name": name, "submit": 0, "duration": 60, "cpu": cpu, "user": "default"} for name, cpu in (("a", 1), ("b", 9))
+]
+
+
+class Notes:
+    @hookimpl
+    def bind_annotations(self):
+        return {"default": "noted"}
+
+
+def sample_results():
+    cluster = Cluster()
+    cluster.node("n1", cpu=4, gpu=1)
+    cluster.node("tainted", cpu=8, taints=["t:NoSchedule"])
+    cluster.job("low", pods=3, cpu=1, min_available=1, priority=1, on="n1")
+    cluster.job("high", cpu=2, priority=9)
+    cluster.job("small", cpu="100m", priority=5)
+    cluster.job("large", cpu=6, priority=0)
+    given = (cluster.manifests, CONFIG)
+    options = {"plugins": {"notes": Notes}, "now": cluster.now}
+    playing = {"trace": TRACE, "nodes": "1:cpu=2,nvidia.com/gpu=1"}
+    results = {
+        "schedule": [fumarole.schedule(*given, cycles=1, **options)],
+        "explain": [fumarole.explain(name, *given, **options) for name in ("high", "large", "low-2", "queue/default")],
+        "compare": [fumarole.compare(cluster.manifests, ["preset:default", CONFIG], **options)],
+        "simulate": [fumarole.simulate(**playing)],
+        "sweep": [fumarole.sweep(configs="preset:helm", arguments={"binpack.weight": [1, 2]}, workers=1, **playing)],
+    }
+    return {command: [result.to_dict() for result in found] for command, found in results.items()} | {
+        "check": [{"findings": [attrs.asdict(finding) for finding in fumarole.check(config="preset:helm")]}],
+        "plugins": [{"plugins": [attrs.asdict(plugin) for plugin in fumarole.plugins("binpack")]}],
+    }

@@ -1,0 +1,161 @@
+"""Writes down the public API. To accept a change: python -m tests.compatibility.surface"""
+
+import inspect
+import re
+import typing
+from enum import Enum
+from importlib import metadata
+from pathlib import Path
+
+import attrs
+import click
+
+import fumarole
+import fumarole.testing
+import fumarole.workloads
+from fumarole import Comparison, Explanation, PluginError, Result, Simulation, Sweep, hookspecs
+from fumarole.authoring.inventory import PluginInfo
+from fumarole.cli import main
+from fumarole.config.arguments import declared_arguments
+from fumarole.engine.loading.catalog import Catalog
+from fumarole.extender.service import VERBS
+from fumarole.live.journal import Journal
+from fumarole.offline.scenario import Options
+from fumarole.simulation.experiment import SimulationOptions
+from fumarole.testing.configuration import Setup
+from fumarole.testing.manifests import NodeOptions, PodOptions
+from fumarole.testing.random_clusters import Variety
+from tests.compatibility.results import sample_results
+from tests.lint.test_codes import codes_in_source
+
+PINNED = Path(__file__).with_name("surface.txt")
+USERS_KEYS = {"cpu", "nvidia.com/gpu", "nodeorder", "default", "default/large", "binpack.weight"}
+ENGINES_OWN = {"source", "findings", "static", "hypothetical", "gang_by_default"}
+"""Members that the SDK's modules share with each other, not with plugins."""
+BUILT_BY_USERS = {
+    *(
+        "cached",
+        "Finding",
+        "InputError",
+        "Resources",
+        "Selector",
+        "Requirement",
+        "Cluster",
+        "Gang",
+        "Role",
+        "Dependency",
+    ),
+    *("AffinityTerm", "SpreadConstraint", "Taint", "Toleration", "NodeTerm", "HostPort"),
+}
+"""The other classes are only handed out, so their constructors are private."""
+
+
+def signature(function):
+    """Names, kinds and defaults. The way types print differs between versions of Python."""
+    bare = [
+        parameter.replace(annotation=parameter.empty)
+        for parameter in inspect.signature(function).parameters.values()
+        if parameter.name != "self"
+    ]
+    return re.sub(r"<.*?>|Factory\(.*?\)|NOTHING", "...", str(inspect.Signature(bare)))
+
+
+def members(cls):
+    if issubclass(cls, Enum):
+        return [f"{member.name} = {member.value}" for member in cls]
+    ours = [base for base in cls.__mro__ if base.__module__.startswith("fumarole")]
+    names = {name for base in ours for name in (*vars(base), *inspect.get_annotations(base))}
+    names |= {field.name for field in attrs.fields(cls)} if attrs.has(cls) else set()
+    return [
+        f"{name}{signature(member)}" if inspect.isfunction(member) or inspect.ismethod(member) else name
+        for name in sorted(names)
+        if not name.startswith("_") and name not in ENGINES_OWN
+        for member in [getattr(cls, name, None)]
+    ]
+
+
+def exports():
+    for module in (fumarole, fumarole.testing, fumarole.workloads):
+        for name in sorted(module.__all__):
+            value, path = getattr(module, name), f"{module.__name__}.{name}"
+            is_class = inspect.isclass(value) and value.__module__.startswith("fumarole")
+            is_called = inspect.isfunction(value) or name in BUILT_BY_USERS
+            yield f"{path}{signature(value) if is_called else ''}"
+            yield from (f"{path}.{member}" for member in (members(value) if is_class else ()))
+    yield from (
+        "fumarole.InputError.findings",
+        *(f"fumarole.PluginError.{name}" for name in vars(PluginError("", "", ""))),
+    )
+    for keywords in (Options, SimulationOptions, Setup, NodeOptions, PodOptions, Variety):
+        yield f"**{keywords.__name__}: {', '.join(sorted(keywords.__annotations__))}"
+
+
+def records():
+    """The classes that results are made of, which have no name in the API."""
+    found, hints = {}, [Result, Explanation, Comparison, Simulation, Sweep, PluginInfo]
+    while hints:
+        hint = hints.pop()
+        hints += typing.get_args(hint)
+        if attrs.has(hint) and hint not in found:
+            found[hint] = f"{hint.__name__}: {', '.join(members(hint))}"
+            hints += typing.get_type_hints(hint).values()
+    return sorted(line for cls, line in found.items() if cls.__name__ not in fumarole.__all__)
+
+
+def served():
+    registry = Journal().registry
+    yield from sorted(f"metric {family.name}" for family in registry.collect() if family.name.startswith("fumarole"))
+    yield from (f"extender POST /{verb}" for verb in VERBS)
+
+
+def hooks():
+    for name, wiring in hookspecs.WIRING.items():
+        yield f"{name}{signature(getattr(hookspecs, name))}: {wiring.rule}, {wiring.flag or 'no flag'}"
+
+
+def commands():
+    context = click.Context(main)
+    for name in main.list_commands(context):
+        for parameter in main.get_command(context, name).params:
+            yield f"{name} {'/'.join(parameter.opts + parameter.secondary_opts)}"
+
+
+def built_ins():
+    for offer in Catalog().offers:
+        if offer.origin == "fumarole":
+            keys = (argument.key for argument in declared_arguments(offer.load().args))
+            yield f"{offer.role} {offer.name}: {', '.join(keys)}".rstrip(": ")
+    groups = {entry.group for entry in metadata.distribution("fumarole").entry_points}
+    yield f"entry-point groups: {', '.join(sorted(groups))}"
+
+
+def key_paths(value, path):
+    """A map whose keys are the user's names, such as resources, counts as one value."""
+    if isinstance(value, list):
+        return {found for item in value for found in key_paths(item, f"{path}[]")} or {path}
+    if isinstance(value, dict) and value and not USERS_KEYS.intersection(value):
+        return {found for key, item in value.items() for found in key_paths(item, f"{path}.{key}")}
+    return {path}
+
+
+def json_keys():
+    for command, results in sample_results().items():
+        yield from sorted({path for result in results for path in key_paths(result, command)})
+
+
+def surface():
+    sections = {
+        "Python": exports(),
+        "Records": records(),
+        "Hooks": hooks(),
+        "Command line": commands(),
+        "Built in": built_ins(),
+        "JSON": json_keys(),
+        "Served": served(),
+        "Finding codes": sorted(codes_in_source()),
+    }
+    return "\n".join(f"# {title}\n" + "".join(f"{line}\n" for line in lines) for title, lines in sections.items())
+
+
+if __name__ == "__main__":
+    PINNED.write_text(surface())
