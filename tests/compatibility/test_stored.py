@@ -34,7 +34,7 @@ def test_a_snapshot_of_format_1_opens_with_its_configuration():
     result = fumarole.schedule(STORED / "snapshot-1.json", strict=True)
     assert result.placements == {"default/train-0": "n2", "default/train-1": "n1"}
     assert [waiting.pod for waiting in result.pending] == ["default/large"]
-    assert "binpack" in fumarole.explain("default/train-0", STORED / "snapshot-1.json").nodes[0].scores
+    assert "binpack" in fumarole.explain("default/train-0", STORED / "snapshot-1.json").nodes[1].scores
 
 
 def test_a_snapshot_of_a_newer_format_is_refused():

@@ -46,7 +46,7 @@ def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
     missing = [pack for pack in PACKS if pack in text and not importlib.util.find_spec(pack.replace("-", "_"))]
     if missing and not os.environ.get("CI"):
         pytest.skip(f"needs {', '.join(missing)} from contrib/")
-    shutil.copytree(ROOT / "docs/examples", tmp_path / "docs/examples")
+    shutil.copytree(ROOT / "docs/examples", tmp_path / "docs/examples", ignore=shutil.ignore_patterns("__pycache__"))
     monkeypatch.chdir(tmp_path)
     names = {}
     for block in BLOCK.finditer(text):

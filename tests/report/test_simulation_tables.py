@@ -10,7 +10,7 @@ from tests.simulation.playing import job
 def test_a_narrow_screen_loses_the_last_columns_and_not_the_names(monkeypatch, width, last):
     screen = Console(width=width, record=True)
     monkeypatch.setattr(simulation_tables, "console", lambda: screen)
-    trace = [job("a", 0, 1000, user="ada"), job("b", 0, 1, user="ada")]
+    trace = [job("a", 0, 1000, user="team-a"), job("b", 0, 1, user="team-a")]
     sweep = fumarole.sweep((), "preset:default", trace=trace, nodes="1:cpu=1")
     screen.print(*simulation_tables.sweep_tables(sweep))
     printed = screen.export_text()
