@@ -182,8 +182,8 @@ def test_on_the_host_network_every_port_is_a_host_port():
         ({"containers": []}, "no-containers", "asks for nothing"),
         ({"nodeselector": {"a": "b"}}, "unknown-field", "'nodeSelector'"),
         ({"priorityClassName": "high"}, "missing-priority-class", "'high'"),
-        ({"volumes": [{"name": "data", "persistentVolumeClaim": {}}]}, "not-modelled", "volume claim data"),
-        ({"resourceClaims": [{"name": "gpu"}]}, "not-modelled", "resource claim gpu"),
+        ({"volumes": [{"name": "data", "persistentVolumeClaim": {}}]}, "claim-not-modelled", "volume claim data"),
+        ({"resourceClaims": [{"name": "gpu"}]}, "claim-not-modelled", "resource claim gpu"),
     ],
 )
 def test_what_may_surprise_is_a_warning(fields, code, words):

@@ -38,7 +38,7 @@ class Reading:
         self._journal.unreadable.set(len(self.faults))
         for finding in self.reader.warnings.take():
             # Offline these two are news. Here other schedulers are expected, and a claim makes its pod wait.
-            if finding.code != "other-scheduler" and "could not run" not in finding.message:
+            if finding.code not in ("other-scheduler", "claim-not-modelled"):
                 self._journal.warn_once(finding.message, code=finding.code)
 
 

@@ -57,7 +57,7 @@ class Cluster:
     def warn_of_claims(self, pod: Pod, source: Fields) -> None:
         if pod.spec.claims:
             message = f"its {pod.spec.claims[0]} is not modelled, so the pod may be placed where it could not run"
-            self.reader.warnings.add("not-modelled", source, message, "spec", topic="claims")
+            self.reader.warnings.add("claim-not-modelled", source, message, "spec")
 
 
 def scheduler_of(pod: Fields) -> str:

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from importlib import metadata
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -11,6 +10,7 @@ from fumarole.config.sources import Source, load_config
 from fumarole.documents import Located
 from fumarole.engine.loading.catalog import Catalog
 from fumarole.engine.loading.policy import Policy, resolve
+from fumarole.installed import entry_points
 from fumarole.testing.manifests import refuse_unknown
 
 Plugin = type | str | os.PathLike[str] | Mapping[str, Any]
@@ -89,7 +89,7 @@ def _with_actions(data: dict[str, Any], actions: str | Sequence[Plugin] | None, 
 
 def _installed_name(cls: type) -> str | None:
     for group in ("fumarole.plugins", "fumarole.actions"):
-        for entry in metadata.entry_points(group=group):
+        for entry in entry_points(group):
             if f"{cls.__module__}.".startswith(f"{entry.module}.") and entry.attr in (None, cls.__qualname__):
                 return entry.name
     return None

@@ -17,6 +17,7 @@ import attrs
 from fumarole.engine.loading.inspection import Blueprint, has_hooks, inspect_action, inspect_plugin
 from fumarole.errors import PluginError, describe
 from fumarole.findings import Finding, InputError
+from fumarole.installed import entry_points
 
 Role = Literal["plugin", "action"]
 Extras = Iterable[str | os.PathLike[str]] | Mapping[str, type | str | os.PathLike[str]]
@@ -69,11 +70,10 @@ class Catalog:
 
 
 def _installed_offers() -> Iterable[Offer]:
-    entry_points = metadata.entry_points()
     releases: dict[metadata.Distribution | None, tuple[str, str | None]] = {None: ("an unknown pack", None)}
     roles: tuple[Role, ...] = ("plugin", "action")
     for role in roles:
-        for entry in entry_points.select(group=f"fumarole.{role}s"):
+        for entry in entry_points(f"fumarole.{role}s"):
             if entry.dist and entry.dist not in releases:
                 fields = entry.dist.metadata
                 releases[entry.dist] = fields["Name"], fields["Version"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import typing
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any
 
 import attrs
@@ -52,6 +53,7 @@ def has_hooks(cls: type) -> bool:
     return any(hasattr(member, "fumarole_impl") for _, member in _members(cls))
 
 
+@lru_cache(maxsize=256)
 def inspect_plugin(name: str, cls: type) -> Blueprint:
     """Raises PluginError for the first mistake in the class."""
     blueprint = _blueprint(name, cls, tuple(_implementations(name, cls)))

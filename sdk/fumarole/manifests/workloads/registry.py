@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
+from importlib.metadata import EntryPoint
 
 from fumarole.findings import InputError
+from fumarole.installed import entry_points
 from fumarole.manifests.objects import Entry
 from fumarole.manifests.workloads import Gang, Workload, WorkloadReader
-
-if TYPE_CHECKING:
-    from importlib.metadata import EntryPoint
 
 GROUP = "fumarole.workloads"
 
@@ -51,10 +49,8 @@ class Readers:
         return reader
 
     @cached_property
-    def _installed(self) -> "dict[str, list[EntryPoint]]":
-        from importlib.metadata import entry_points
-
+    def _installed(self) -> dict[str, list[EntryPoint]]:
         installed: dict[str, list[EntryPoint]] = {}
-        for entry_point in entry_points(group=GROUP):
+        for entry_point in entry_points(GROUP):
             installed.setdefault(entry_point.name, []).append(entry_point)
         return installed
