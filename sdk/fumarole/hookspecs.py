@@ -225,7 +225,7 @@ def on_allocate(task: Task, node: Node) -> None:
 
 @_hook("event", "DeallocateFunc")
 def on_deallocate(task: Task, node: Node) -> None:
-    """The task was evicted, or its placement was undone. A statement is undone in reverse order."""
+    """The task was evicted or assumed finished, or its placement was undone. A statement is undone in reverse order."""
 
 
 @_hook("merge", "PreBind")

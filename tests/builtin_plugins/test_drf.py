@@ -22,6 +22,17 @@ def test_a_job_may_preempt_until_the_shares_are_equal(cluster):
     assert len([pod for pod in outcome.evicted if pod.startswith("old")]) == 2
 
 
+def test_each_victim_counts_against_the_next(cluster):
+    """The claimant would hold 3/4. Without one pod the old job still has as much, but not without three."""
+    cluster.node("n", cpu=4)
+    cluster.job("old", pods=4, cpu=1, min_available=1, on="n")
+    cluster.job("new", cpu=3)
+    starving = {"name": "priority", "enablePreemptable": False}
+    cluster.schedule(tiers=[[starving, "drf"]], actions="allocate, preempt").assert_waits(
+        "new", because="drf permitted"
+    )
+
+
 def tree(cluster, **paths):
     for name, (path, weights) in paths.items():
         cluster.queue(name, annotations={"volcano.sh/hierarchy": path, "volcano.sh/hierarchy-weights": weights})
