@@ -25,6 +25,10 @@ def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
     return apply
 
 
+def configs(help: str) -> Callable[[_Command], _Command]:
+    return click.option("-c", "--config", "configs", multiple=True, metavar="FILE", help=help)
+
+
 config = click.option(
     "-c",
     "--config",

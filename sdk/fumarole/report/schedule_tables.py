@@ -10,6 +10,7 @@ from rich.text import Text
 
 from fumarole.model.resources import Resources
 from fumarole.offline.result import JobSummary, Result
+from fumarole.report.causes import Cause, causes, waiting_jobs
 from fumarole.report.terminal import table, text
 from fumarole.wording import plural
 
@@ -101,19 +102,13 @@ class _Sections:
 
     def waiting(self) -> Iterator[RenderableType]:
         """One row for each job; for many jobs, one for each kind of cause, shown with its first job's numbers."""
-        by_job: dict[str, list[str]] = defaultdict(list)
-        for pod in self._result.pending:
-            by_job[pod.job or pod.pod].append(pod.reason)
-        is_long = len(by_job) > _MOST_ROWS and not self._everything
-        alike: dict[str, list[str]] = defaultdict(list)
-        for job, reasons in by_job.items():
-            alike[re.sub(r"\S*\d\S*", "", reasons[0]) if is_long else job].append(job)
-        groups = sorted(alike.values(), key=len, reverse=True)
+        jobs = waiting_jobs(self._result.pending)
+        is_long = len(jobs) > _MOST_ROWS and not self._everything
+        groups = causes(jobs) if is_long else [Cause(job.pods, [job]) for job in jobs]
 
-        def row(jobs: list[str]) -> Sequence[object]:
-            name = jobs[0] if len(jobs) == 1 else f"{jobs[0]}\nand {len(jobs) - 1:,} like it"
-            # A pod's own refusal is the shortest; its siblings' reasons quote it.
-            return name, sum(len(by_job[job]) for job in jobs), min(by_job[jobs[0]], key=len)
+        def row(cause: Cause) -> Sequence[object]:
+            first, *others = cause.jobs
+            return f"{first.job}\nand {len(others):,} like it" if others else first.job, cause.pods, first.reason
 
         if groups:
             yield table(("Waiting", "Pods", "Why"), map(row, self._first(groups)), numbers=["Pods"])

@@ -15,16 +15,9 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
 
-@click.command()
+@click.command(short_help="Find mistakes and traps in a configuration.")
 @click.argument("files", nargs=-1)
-@click.option(
-    "-c",
-    "--config",
-    "configs",
-    multiple=True,
-    metavar="FILE",
-    help="Configuration or preset. Repeatable. Default: one among the manifests, else Volcano's built-in one.",
-)
+@options.configs("Configuration or preset. Repeatable. Default: one among the manifests, else Volcano's built-in one.")
 @options.filenames
 @options.scenario_options
 @click.option("--ignore", multiple=True, metavar="CODE", help="Leave out findings with this code. Repeatable.")

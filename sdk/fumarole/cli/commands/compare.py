@@ -15,14 +15,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option(
-    "-c",
-    "--config",
-    "configs",
-    multiple=True,
-    metavar="FILE",
-    help="Configuration or preset. Give two or more; the others are held against the first.",
-)
+@options.configs("Configuration or preset. Give two or more; the others are held against the first.")
 @options.filenames
 @options.scenario_options
 @options.cycles

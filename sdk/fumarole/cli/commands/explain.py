@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
 
-@click.command()
+@click.command(short_help="Say why a job waits, and what would make it run.")
 @click.argument("name", metavar="[KIND/][NAMESPACE/]NAME")
 @options.config
 @options.filenames

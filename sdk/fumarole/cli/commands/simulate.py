@@ -45,14 +45,7 @@ def _report(context: click.Context, parameter: click.Parameter, path: Path | Non
 
 
 @click.command()
-@click.option(
-    "-c",
-    "--config",
-    "configs",
-    multiple=True,
-    metavar="FILE",
-    help="Scheduler configuration, or preset:NAME. Repeat it to compare several.",
-)
+@options.configs("Scheduler configuration, or preset:NAME. Repeat it to compare several.")
 @options.filenames
 @click.option("--trace", metavar="FILE", help="The jobs: a CSV, an openb pod list, a .swf log, or -.")
 @click.option("--generate", metavar="RECIPE", help="Make up the jobs: jobs=1000,load=0.8,duration=1h.")

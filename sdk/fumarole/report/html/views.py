@@ -1,7 +1,6 @@
 """A Result, arranged for the templates."""
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache, cached_property
@@ -9,6 +8,7 @@ from typing import NamedTuple
 
 from fumarole.model.resources import Resources
 from fumarole.offline.result import NodeSummary, Result
+from fumarole.report.causes import Cause, causes, waiting_jobs
 
 _MOST_RESOURCES = 5
 _MOST_POOLS = 8
@@ -22,14 +22,6 @@ class Cell(NamedTuple):
     levels: Sequence[int | None]
     """0 is idle, 1 to 4 are the quarters, and 5 is full. None if the node lacks the resource."""
     amounts: Sequence[str]
-
-
-class Cause(NamedTuple):
-    """The jobs that wait for one kind of reason."""
-
-    pods: int
-    jobs: Sequence[tuple[str, int, str]]
-    """Each with its number of waiting pods and its reason."""
 
 
 class View:
@@ -65,16 +57,7 @@ class View:
 
     @cached_property
     def causes(self) -> list[Cause]:
-        by_job: dict[str, list[str]] = defaultdict(list)
-        for pod in self.result.pending:
-            by_job[pod.job or pod.pod].append(pod.reason)
-        alike: dict[str, list[tuple[str, int, str]]] = defaultdict(list)
-        for job, reasons in by_job.items():
-            # A pod's own refusal is the shortest; its siblings' reasons quote it.
-            reason = min(reasons, key=len)
-            alike[re.sub(r"\S*\d\S*", "", reason)].append((job, len(reasons), reason))
-        causes = (Cause(sum(pods for _, pods, _ in jobs), jobs) for jobs in alike.values())
-        return sorted(causes, key=lambda cause: -cause.pods)
+        return causes(waiting_jobs(self.result.pending))
 
     @cached_property
     def placed(self) -> list[tuple[str, str, Counter[str]]]:
