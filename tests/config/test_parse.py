@@ -67,3 +67,8 @@ def test_the_presets_build_on_each_other():
     assert cce.plugins[-1].arguments["binpack.resources.nvidia.com/gpu"] == 2
     with pytest.raises(InputError, match="Choose from preset:cce, preset:default, preset:helm"):
         load_config("preset:nope")
+
+
+def test_a_plugins_arguments_alone_are_recognised_for_what_they_are():
+    with pytest.raises(InputError, match="These are one plugin's arguments"):
+        load_config("arguments:\n  resourceStrategyFitWeight: 10\n")

@@ -2,6 +2,8 @@
 
 import pytest
 
+import fumarole
+
 SPARING = [["priority", "gang"]]
 
 
@@ -68,4 +70,14 @@ def test_a_pod_that_never_gets_a_turn_says_why(cluster, job, reason):
 def test_a_cluster_without_nodes_says_so(cluster):
     cluster.strict = False
     cluster.job("a", cpu=1)
-    assert cluster.schedule(tiers=SPARING).waiting == {"a-0": "the cluster has no nodes"}
+    for tiers in (SPARING, [["overcommit"]]):
+        assert cluster.schedule(tiers=tiers).waiting["a-0"].endswith("the cluster has no nodes")
+
+
+def test_a_refusal_at_enqueue_adds_that_a_pod_is_larger_than_every_node(cluster):
+    cluster.nodes(2, cpu=4)
+    cluster.job("old", cpu=4, on="node-1")
+    cluster.job("big", cpu=6)
+    ending = "1.2 times the cluster; and no node has the cpu 6 that a pod asks (most 4)"
+    assert cluster.schedule().waiting["big-0"].endswith(ending)
+    assert fumarole.explain("big", cluster.manifests, replays=1).summary.endswith(f"{ending}.")

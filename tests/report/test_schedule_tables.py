@@ -28,3 +28,12 @@ def test_markup_and_escapes_in_a_reason_stay_text(cluster, capsys):
     cluster.node("n")
     cluster.job("a", cpu=1)
     assert r"rude: [bold]\x1b[2J:smile:" in printed(capsys, cluster.schedule(Rude).result)
+
+
+def test_a_plain_pods_generated_group_is_shown_by_the_pods_name(cluster, capsys):
+    spec = {"schedulerName": "volcano", "containers": [{"name": "c", "resources": {"requests": {"cpu": 9}}}]}
+    cluster.node("n")
+    cluster.add({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "big", "uid": "82b67bd6"}, "spec": spec})
+    result = cluster.schedule().result
+    assert result.jobs[0].job == "default/podgroup-82b67bd6"
+    assert printed(capsys, result).count("default/big ") == 2

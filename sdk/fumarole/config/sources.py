@@ -45,6 +45,8 @@ def load_config(source: Source | Config | None, manifests: Sequence[Located] = (
             return load_config("preset:default")
         file = candidates[0].file if candidates else str(source)
         fix = "It needs a map with `tiers`, bare or inside a ConfigMap or Helm values"
+        if any(isinstance(document.value, dict) and "arguments" in document.value for document in candidates):
+            fix = "These are one plugin's arguments. Put them beside its name, in a configuration's tiers"
         raise InputError(Finding("no-config", "there is no scheduler configuration here", fix, file=file))
     config = parse_config(found)
     return attrs.evolve(config, findings=(*findings, *config.findings))

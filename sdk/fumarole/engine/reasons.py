@@ -2,6 +2,8 @@
 
 from fumarole.engine.cluster import Cluster
 from fumarole.engine.outcome import ActionNotes, Outcome
+from fumarole.engine.placement.survey import NO_NODES
+from fumarole.model.resources import Resources
 from fumarole.model.snapshot import Phase, Pod
 from fumarole.model.state import Job, Task
 
@@ -21,7 +23,7 @@ class Reasons:
             return self._jobless(task)
         if task.spec.gates:
             return f"it is behind the scheduling gate {', '.join(task.spec.gates)}"
-        if held_back := self._held_back(job):
+        if held_back := self._held_back(job, task):
             return held_back
         own = (text for notes in self._placing if (text := self._of_task(notes, task, job)))
         shared = (text for notes in self._placing if (text := self._of_job(notes, job)))
@@ -38,7 +40,7 @@ class Reasons:
         if job is None:
             return self._jobless(pod)
         if job.phase is Phase.PENDING:
-            return self._held_back(job) or "its job has not been admitted"
+            return self._held_back(job, pod) or "its job has not been admitted"
         if pod.role in job.depends_on:
             return f"it is not created until {' and '.join(job.depends_on[pod.role].roles)} runs"
         return "its job has been admitted, and it is created after this cycle"
@@ -47,14 +49,14 @@ class Reasons:
         group = self._cluster.stranded.get(pod.group or "")
         return f"queue {group.queue_name} does not exist" if group else f"PodGroup {pod.group} does not exist"
 
-    def _held_back(self, job: Job) -> str | None:
+    def _held_back(self, job: Job, pod: Pod) -> str | None:
         """What kept the job from getting any turn."""
         for notes in self._placing + self._evicting:
             refusal = notes.refusals.get(job)
             if refusal and refusal.hook == "job_valid":
                 return str(refusal)
             if refusal and refusal.hook == "job_enqueueable" and job.phase is Phase.PENDING:
-                return f"not admitted by {refusal}{_gang_hint(job)}"
+                return f"not admitted by {refusal}{beyond_every_node(self._cluster, pod) or _gang_hint(job)}"
         return None
 
     def _of_task(self, notes: ActionNotes, task: Task, job: Job) -> str | None:
@@ -79,6 +81,18 @@ class Reasons:
                 refusal = refusals.get(job) or refusals.get(job.queue)
                 self._of_jobs[key] = str(refusal) if refusal else None
         return self._of_jobs[key]
+
+
+def beyond_every_node(cluster: Cluster, pod: Pod) -> str:
+    """To add to a refusal at enqueue, which alone would read as if waiting could help."""
+    if not cluster.nodes:
+        return f"; and {NO_NODES}"
+    request, allocatable = pod.spec.request, cluster.table.columns("allocatable")
+    for name in request.present():
+        largest = Resources.from_raw({name: float(allocatable[name].max(initial=0))})
+        if request.raw[name] > largest.raw[name]:
+            return f"; and no node has the {name} {request.show(name)} that a pod asks (most {largest.show(name)})"
+    return ""
 
 
 def _failed_claim(notes: ActionNotes, task: Task, job: Job) -> str | None:

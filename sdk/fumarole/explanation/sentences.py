@@ -1,6 +1,7 @@
 """The one sentence with which an explanation of a pod or job begins."""
 
 from fumarole.engine.hooks import Refusal
+from fumarole.engine.reasons import beyond_every_node
 from fumarole.explanation.inquiry import Inquiry
 from fumarole.model.snapshot import Pod, Status
 from fumarole.model.state import Job
@@ -33,9 +34,9 @@ def _cause(inquiry: Inquiry) -> str:
         return (
             inquiry.reason_of(pod) if pod else f"its queue {inquiry.group and inquiry.group.queue_name} does not exist"
         )
-    whole = inquiry.refusal_of(job)
+    whole, cluster = inquiry.refusal_of(job), inquiry.run.cluster
     if whole and whole.hook == "job_enqueueable":
-        return f"{whole.plugin} does not admit {it}: {whole.reason}"
+        return f"{whole.plugin} does not admit {it}: {whole.reason}{beyond_every_node(cluster, pod) if pod else ''}"
     if whole and whole.hook == "job_valid":
         return f"{whole.plugin} finds {it} invalid: {whole.reason}"
     if pod is None or inquiry.is_unadmitted:

@@ -6,6 +6,7 @@ from typing import NamedTuple, get_args
 from fumarole.explanation.result import Kind
 from fumarole.findings import Finding, InputError, did_you_mean
 from fumarole.model.snapshot import Snapshot
+from fumarole.wording import listed
 
 _MOST_LISTED = 5
 
@@ -35,8 +36,8 @@ def find_subject(name: str, snapshot: Snapshot) -> Subject:
     if len(found) == 1:
         return found[0]
     if found:
-        listed = ", ".join(map(str, found[:_MOST_LISTED])) + ", ..." * (len(found) > _MOST_LISTED)
-        raise InputError(Finding("ambiguous-name", f"{name!r} names {len(found)} things", f"Choose one: {listed}"))
+        choices = ", ".join(map(str, found[:_MOST_LISTED])) + ", ..." * (len(found) > _MOST_LISTED)
+        raise InputError(Finding("ambiguous-name", f"{name!r} names {len(found)} things", f"Choose one: {choices}"))
     raise InputError(Finding("unknown-name", f"there is no {kind} {name!r}", _advice(name, everything)))
 
 
@@ -60,4 +61,8 @@ def _advice(name: str, subjects: list[Subject]) -> str:
     if elsewhere := _named(_bare(name), subjects):
         return f"Did you mean {elsewhere[0].key!r}?"
     nearest = did_you_mean(_bare(name), (_bare(subject.key) for subject in subjects))
-    return nearest or "A pending pod of another scheduler is left out unless --scheduler-name names that scheduler"
+    jobs = [subject.key for subject in subjects if subject.kind == "job"]
+    known = f"The jobs are {listed(jobs)}. " if jobs else ""
+    return (
+        nearest or f"{known}A pending pod of another scheduler is left out unless --scheduler-name names that scheduler"
+    )

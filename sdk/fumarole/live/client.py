@@ -173,7 +173,9 @@ class Client:
         except (aiohttp.ClientError, OSError, json.JSONDecodeError) as error:
             self.on_answer(method, 0)
             # Other errors can quote a URL or a header, and so a password.
-            cause = error if isinstance(error, aiohttp.ClientConnectorError) else type(error).__name__
+            cause = type(error).__name__
+            if isinstance(error, aiohttp.ClientConnectorError):
+                cause = f"cannot connect to {error.host}:{error.port} ({error.os_error})"
             raise ApiError(0, f"no answer from the API server: {cause}") from None
 
     async def _renew(self, used: dict[str, str], *, reload: bool) -> None:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from fumarole.offline.result import Waiting
+from fumarole.offline.result import Result
 
 
 class WaitingJob(NamedTuple):
@@ -19,10 +19,17 @@ class Cause(NamedTuple):
     jobs: Sequence[WaitingJob]
 
 
-def waiting_jobs(pending: Iterable[Waiting]) -> list[WaitingJob]:
+def plain_names(result: Result) -> dict[str, str]:
+    """A plain pod's group is called `podgroup-UID`, which tells nobody anything. The pod's own name does."""
+    pods = ((one.job, one.pod) for ones in (result.bindings, result.pipelined, result.pending) for one in ones)
+    return {job: pod for job, pod in pods if job and "/podgroup-" in job}
+
+
+def waiting_jobs(result: Result) -> list[WaitingJob]:
+    names = plain_names(result)
     by_job: dict[str, list[str]] = defaultdict(list)
-    for pod in pending:
-        by_job[pod.job or pod.pod].append(pod.reason)
+    for pod in result.pending:
+        by_job[names.get(pod.job or "") or pod.job or pod.pod].append(pod.reason)
     # A pod's own refusal is the shortest; its siblings' reasons quote it.
     return [WaitingJob(job, len(reasons), min(reasons, key=len)) for job, reasons in by_job.items()]
 

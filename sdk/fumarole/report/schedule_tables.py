@@ -10,7 +10,7 @@ from rich.text import Text
 
 from fumarole.model.resources import Resources
 from fumarole.offline.result import JobSummary, Result
-from fumarole.report.causes import Cause, causes, waiting_jobs
+from fumarole.report.causes import Cause, causes, plain_names, waiting_jobs
 from fumarole.report.terminal import table, text
 from fumarole.wording import plural
 
@@ -51,7 +51,7 @@ class _Sections:
             del self._resources[_MOST_RESOURCES:]
 
     def jobs(self) -> Iterator[RenderableType]:
-        result = self._result
+        result, names = self._result, plain_names(self._result)
         nodes: dict[str, Counter[str]] = defaultdict(Counter)
         for binding in result.bindings:
             nodes[binding.job][binding.node] += 1
@@ -60,7 +60,15 @@ class _Sections:
         def row(job: JobSummary) -> Sequence[object]:
             placed = [f"{node} ({count})" if count > 1 else node for node, count in sorted(nodes[job.job].items())]
             waits = Text(str(waiting[job.job] or ""), "yellow")
-            return job.job, job.queue, job.phase, job.min_available, job.running, waits, self._some(placed)
+            return (
+                names.get(job.job, job.job),
+                job.queue,
+                job.phase,
+                job.min_available,
+                job.running,
+                waits,
+                self._some(placed),
+            )
 
         jobs = sorted(result.jobs, key=lambda job: (not waiting[job.job], job.job not in nodes))
         headers = ("Job", "Queue", "Phase", "Min", "Running", "Waiting", "Bound to")
@@ -102,7 +110,7 @@ class _Sections:
 
     def waiting(self) -> Iterator[RenderableType]:
         """One row for each job; for many jobs, one for each kind of cause, shown with its first job's numbers."""
-        jobs = waiting_jobs(self._result.pending)
+        jobs = waiting_jobs(self._result)
         is_long = len(jobs) > _MOST_ROWS and not self._everything
         groups = causes(jobs) if is_long else [Cause(job.pods, [job]) for job in jobs]
 

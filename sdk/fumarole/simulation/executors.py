@@ -37,7 +37,7 @@ def dask_cluster(address: str) -> Iterator[Executor]:
         from distributed import Client
         from distributed.comm.addressing import resolve_address
     except ImportError:
-        fix = "Install it with pip install 'fumarole[dask]'"
+        fix = "In Fumarole's source folder, run: pip install '.[dask]'"
         raise InputError(Finding("missing-extra", "--dask needs the package distributed", fix)) from None
     try:
         # A client that is given a malformed address hangs as it closes.

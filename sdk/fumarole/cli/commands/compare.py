@@ -31,7 +31,10 @@ def compare(
     everything: bool,
     **inputs: Unpack[Options],
 ) -> None:
-    """Show what changes between configurations."""
+    """Show what changes between configurations.
+
+    To compare them over a trace, use `fumarole simulate -c A -c B`.
+    """
     from fumarole.comparison.run import load_scenarios, play_all
 
     if len(configs) < 2:

@@ -43,4 +43,6 @@ def absent(role: Role, settings: Settings, catalog: Catalog, *, skipped: bool = 
         way_on = f"Remove it from actions to go on without it; there are {', '.join(catalog.names(role))}"
     else:
         way_on = "Pass --skip-unknown-plugins to go on without it; `fumarole plugins` lists what is installed"
+    if code == "unknown-plugin":
+        way_on += f", and --plugin {name}.py loads a file"
     return settings.finding(code, message, f"{advice} {way_on}".strip(), severity="error")

@@ -15,6 +15,7 @@ from fumarole.model.resources import raw_per_unit
 from fumarole.model.state import Node, Task
 from fumarole.model.units import format_amount
 
+NO_NODES = "the cluster has no nodes"
 _MOST_REASONS = 4
 _OUTSIDE = "outside the job's domain"
 
@@ -56,7 +57,7 @@ class Survey:
         """For a task that fits nowhere: `0/2 nodes fit: 2 lack nvidia.com/gpu (asks 8, most free 4)`."""
         size = self._placer.table.size
         if not size:
-            return "the cluster has no nodes"
+            return NO_NODES
         causes = [*self._shortages(), *refusal_counts(sieve)]
         if outside := size - int(np.count_nonzero(self._domain())):
             causes.append((outside, f"{outside} {_OUTSIDE}"))

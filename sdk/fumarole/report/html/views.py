@@ -57,7 +57,7 @@ class View:
 
     @cached_property
     def causes(self) -> list[Cause]:
-        return causes(waiting_jobs(self.result.pending))
+        return causes(waiting_jobs(self.result))
 
     @cached_property
     def placed(self) -> list[tuple[str, str, Counter[str]]]:
