@@ -1,5 +1,8 @@
 """Why a pod waits, in one line, from the refusals that a cycle met."""
 
+from collections.abc import Iterable
+from functools import cache, partial
+
 from fumarole.engine.cluster import Cluster
 from fumarole.engine.outcome import ActionNotes, Outcome
 from fumarole.engine.placement.survey import NO_NODES
@@ -16,6 +19,7 @@ class Reasons:
         self._placing = [notes for notes in outcome.notes if not notes.evicts]
         self._evicting = [notes for notes in outcome.notes if notes.evicts]
         self._of_jobs: dict[tuple[int, Job], str | None] = {}
+        self._beyond_every_node = cache(partial(beyond_every_node, cluster))
 
     def of_task(self, task: Task) -> str:
         job = task.job
@@ -56,7 +60,7 @@ class Reasons:
             if refusal and refusal.hook == "job_valid":
                 return str(refusal)
             if refusal and refusal.hook == "job_enqueueable" and job.phase is Phase.PENDING:
-                return f"not admitted by {refusal}{beyond_every_node(self._cluster, pod) or _gang_hint(job)}"
+                return f"not admitted by {refusal}{self._beyond_every_node(pod.spec.request) or _gang_hint(job)}"
         return None
 
     def _of_task(self, notes: ActionNotes, task: Task, job: Job) -> str | None:
@@ -83,11 +87,16 @@ class Reasons:
         return self._of_jobs[key]
 
 
-def beyond_every_node(cluster: Cluster, pod: Pod) -> str:
+def most_direct(reasons: Iterable[str]) -> str:
+    """Of the reasons of one job's pods. A pod's own refusal is the shortest, since its siblings' reasons quote it."""
+    return min(reasons, key=len)
+
+
+def beyond_every_node(cluster: Cluster, request: Resources) -> str:
     """To add to a refusal at enqueue, which alone would read as if waiting could help."""
     if not cluster.nodes:
         return f"; and {NO_NODES}"
-    request, allocatable = pod.spec.request, cluster.table.columns("allocatable")
+    allocatable = cluster.table.columns("allocatable")
     for name in request.present():
         largest = Resources.from_raw({name: float(allocatable[name].max(initial=0))})
         if request.raw[name] > largest.raw[name]:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from fumarole.engine.reasons import most_direct
 from fumarole.explanation.result import Explanation, QueueStanding
 from fumarole.model.resources import Resources
 from fumarole.model.state import Queue
@@ -50,9 +51,8 @@ def explain_queue(run: Run, name: str) -> Explanation:
     jobs = {job.job for job in result.jobs if job.queue in below}
     waiting: dict[str, str] = {}
     for pod in result.pending:
-        # A pod's own refusal is the shortest; its siblings' reasons quote it.
         if pod.job and pod.job in jobs:
-            waiting[pod.job] = min(waiting.get(pod.job, pod.reason), pod.reason, key=len)
+            waiting[pod.job] = most_direct([waiting.get(pod.job, pod.reason), pod.reason])
     evicted = sum(eviction.job in jobs for eviction in result.evictions)
     own = next(standing for standing in queues if standing.queue == name)
     summary = f"Queue {name} {', and '.join(_clauses(own, len(jobs), len(waiting), evicted))}."

@@ -36,7 +36,8 @@ def _cause(inquiry: Inquiry) -> str:
         )
     whole, cluster = inquiry.refusal_of(job), inquiry.run.cluster
     if whole and whole.hook == "job_enqueueable":
-        return f"{whole.plugin} does not admit {it}: {whole.reason}{beyond_every_node(cluster, pod) if pod else ''}"
+        beyond = beyond_every_node(cluster, pod.spec.request) if pod else ""
+        return f"{whole.plugin} does not admit {it}: {whole.reason}{beyond}"
     if whole and whole.hook == "job_valid":
         return f"{whole.plugin} finds {it} invalid: {whole.reason}"
     if pod is None or inquiry.is_unadmitted:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from fumarole.engine.reasons import most_direct
 from fumarole.offline.result import Result
 
 
@@ -30,8 +31,7 @@ def waiting_jobs(result: Result) -> list[WaitingJob]:
     by_job: dict[str, list[str]] = defaultdict(list)
     for pod in result.pending:
         by_job[names.get(pod.job or "") or pod.job or pod.pod].append(pod.reason)
-    # A pod's own refusal is the shortest; its siblings' reasons quote it.
-    return [WaitingJob(job, len(reasons), min(reasons, key=len)) for job, reasons in by_job.items()]
+    return [WaitingJob(job, len(reasons), most_direct(reasons)) for job, reasons in by_job.items()]
 
 
 def causes(jobs: Iterable[WaitingJob]) -> list[Cause]:

@@ -10,7 +10,7 @@ from functools import partial
 from fumarole.engine.cluster import Cluster
 from fumarole.engine.loading.policy import Policy
 from fumarole.engine.outcome import Outcome
-from fumarole.engine.reasons import Reasons
+from fumarole.engine.reasons import Reasons, most_direct
 from fumarole.engine.scheduler import Scheduler
 from fumarole.model.snapshot import Phase, StaticNode
 from fumarole.model.units import format_duration
@@ -211,5 +211,4 @@ def _why_unfinished(tenant: Tenant, reasons: Reasons, was_seen: bool) -> str:
     pending = tenant.job.pending_tasks
     if not (pending and was_seen):
         return "the run ended before its turn"
-    # A pod's own refusal is the shortest; its siblings' reasons quote it.
-    return min(map(reasons.of_task, pending), key=len)
+    return most_direct(map(reasons.of_task, pending))
