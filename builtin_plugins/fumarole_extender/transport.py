@@ -1,6 +1,5 @@
 """HTTP, over connections that last for the run."""
 
-import asyncio
 import ipaddress
 import os
 import threading
@@ -46,6 +45,8 @@ class Transport:
 
     def post(self, verb: str, body: bytes) -> Future[bytes]:
         """The response's body, or a Failure."""
+        import asyncio
+
         if not self._thread:
             self._start()
         return asyncio.run_coroutine_threadsafe(self._post(verb, body), self._loop)
@@ -53,6 +54,8 @@ class Transport:
     def _start(self) -> None:
         if not find_spec("aiohttp"):
             raise PluginError(self._name, None, _NO_LIBRARY)
+        import asyncio
+
         import aiohttp
 
         started = Future[None]()

@@ -1,6 +1,9 @@
+from __future__ import annotations
+
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from operator import attrgetter
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -34,14 +37,9 @@ from fumarole import (
 )
 from fumarole_predicates import lint, neighbours
 from fumarole_predicates.arguments import Arguments
-from fumarole_predicates.devices import advice as device_advice
 from fumarole_predicates.devices import objects as devices
-from fumarole_predicates.devices.allocator import Allocator
 from fumarole_predicates.ports import Ports
-from fumarole_predicates.volumes import advice as volume_advice
-from fumarole_predicates.volumes import attachments
 from fumarole_predicates.volumes import objects as volumes
-from fumarole_predicates.volumes.storage import Placed, Storage
 from fumarole_shared.likeness import by_labels, selected_keys
 from fumarole_shared.node_index import NodeIndex, among
 from fumarole_shared.population import Population
@@ -49,6 +47,10 @@ from fumarole_shared.records import worded
 from fumarole_shared.refusals import merged, refusals_by_number
 from fumarole_shared.resource_claims import RESOURCE_CLAIMS
 from fumarole_shared.spread import SpreadCounts
+
+if TYPE_CHECKING:  # Most of this package is about volumes and devices, and is imported once a cluster has some.
+    from fumarole_predicates.devices.allocator import Allocator
+    from fumarole_predicates.volumes.storage import Placed, Storage
 
 _CORDON = Taint("node.kubernetes.io/unschedulable")
 _FULL = NoRoom("the node runs as many pods as it may", code="too-many-pods", cause="capacity", resources=["pods"])
@@ -89,10 +91,14 @@ class Predicates:
 
     @cached_property
     def _storage(self) -> Storage:
+        from fumarole_predicates.volumes.storage import Storage
+
         return Storage(self.args, self._session, self._index)
 
     @cached_property
     def _allocator(self) -> Allocator:
+        from fumarole_predicates.devices.allocator import Allocator
+
         return Allocator(self.args, self._session, self._index)
 
     @cached_property
@@ -117,26 +123,42 @@ class Predicates:
     @hookimpl
     def lint(self, settings: Settings, config: Config) -> Iterator[Finding]:
         yield from lint.findings(settings, config)
-        yield from volume_advice.findings(self._session, settings, self._storage)
-        yield from device_advice.findings(self._session, settings, self._allocator)
+        waiting = [task for job in self._session.jobs for task in job.pending_tasks]
+        if any(task.volumes for task in waiting):
+            from fumarole_predicates.volumes import advice as volume_advice
+
+            yield from volume_advice.findings(self._session, settings, self._storage)
+        if any(task.devices for task in waiting) or len(self._session.objects(devices.SLICES)):
+            from fumarole_predicates.devices import advice as device_advice
+
+            yield from device_advice.findings(self._session, settings, self._allocator)
 
     @hookimpl
     def remedies(self, job: Job, reasons: Sequence[Reason]) -> Iterator[Proposal]:
         codes, waiting = {reason.code for reason in reasons}, job.pending_tasks
-        yield from volume_advice.remedies(self._session, self.args, self._storage, waiting, codes)
+        if any(task.volumes for task in waiting):
+            from fumarole_predicates.volumes import advice as volume_advice
+
+            yield from volume_advice.remedies(self._session, self.args, self._storage, waiting, codes)
         if codes & {"no-device", "selector-fails"}:
+            from fumarole_predicates.devices import advice as device_advice
+
             yield from device_advice.remedies(self._session, waiting)
 
     @staticmethod
     @hookimpl
     @active_if(lambda objects: len(objects(volumes.CLAIMS)))
     def added_request(args: Arguments, task: Task, objects: Objects) -> Resources | None:
+        from fumarole_predicates.volumes import attachments
+
         return attachments.requested(task, objects, args.ignored_provisioners) if task.volumes else None
 
     @staticmethod
     @hookimpl
     @active_if(lambda objects: len(objects(volumes.CSI_NODES)))
     def added_allocatable(node: StaticNode, objects: Objects) -> Resources | None:
+        from fumarole_predicates.volumes import attachments
+
         return attachments.offered(node.name, objects)
 
     @hookimpl

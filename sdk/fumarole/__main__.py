@@ -1,15 +1,10 @@
 """The `fumarole` process. It sets what a library must leave alone."""
 
-import atexit
-import gc
-
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+from fumarole.collector import pace_own_process
 
 
 def main() -> None:
-    # Imports make many objects that all stay, so collecting among them, or once more at the end, only costs time.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
+    pace_own_process()
     from fumarole import cli
 
     cli.main(prog_name="fumarole")

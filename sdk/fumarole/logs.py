@@ -1,6 +1,5 @@
 """Loggers for plugins."""
 
-import logging
 import sys
 from typing import Any
 
@@ -10,7 +9,10 @@ DEBUG_LEVEL = 4
 
 def plugin_logger(name: str, log_level: int) -> Any:
     """A structlog logger that follows the program's configuration, or else writes plain lines to stderr."""
-    import structlog  # Slow to import, and most configurations log nothing.
+    # Slow to import, and most configurations log nothing.
+    import logging
+
+    import structlog
 
     filtered = structlog.make_filtering_bound_logger(logging.DEBUG if log_level >= DEBUG_LEVEL else logging.INFO)
     if structlog.is_configured():

@@ -19,7 +19,6 @@ from urllib.request import Request, urlopen
 import structlog
 from playwright.sync_api import sync_playwright
 
-from fumarole.simulation.simulator import collecting_seldom
 from tests.benchmarks import workloads
 from tests.benchmarks.report import in_browser
 from tests.live.control_plane import eventually

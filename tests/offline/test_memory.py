@@ -1,7 +1,8 @@
 import gc
 
+from fumarole.collector import collector_paused
 from fumarole.manifests.objects import Item
-from fumarole.offline.scenario import collector_paused, load_scenario
+from fumarole.offline.scenario import load_scenario
 
 
 def test_the_documents_are_freed_once_they_are_loaded_without_the_collector(cluster):

@@ -7,6 +7,7 @@ import click
 
 from fumarole.cli import commands
 from fumarole.cli.output import complain, guarded_output
+from fumarole.collector import stop_collecting_what_exists
 from fumarole.errors import PluginError
 from fumarole.findings import InputError, did_you_mean
 
@@ -70,3 +71,4 @@ class _Commands(click.Group):
 @click.version_option(package_name="fumarole", message="%(package)s %(version)s")
 def main() -> None:
     """Volcano's scheduling decisions, made and explained in Python."""
+    stop_collecting_what_exists()  # The command's modules are imported by now, and little else is there.

@@ -7,6 +7,7 @@ from typing import Unpack
 
 import attrs
 
+from fumarole.collector import collector_paused
 from fumarole.comparison.gates import Gate, failures, named_gates
 from fumarole.comparison.gpus import GpuUse, gpu_use
 from fumarole.comparison.objects import object_differences
@@ -25,7 +26,6 @@ from fumarole.offline.scenario import (
     Options,
     Scenario,
     Sources,
-    collector_paused,
     load_policy,
     load_snapshot,
     read_inputs,

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 import typing
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from types import NoneType, UnionType
-from typing import Any, Literal, Union
+from typing import TYPE_CHECKING, Any, Literal, Union
 
 import attrs
-import cattrs
 
 from fumarole.config.schema import Settings, Stray
 from fumarole.documents import Located
@@ -17,9 +17,12 @@ from fumarole.findings import Finding, did_you_mean
 from fumarole.model.records import LISTS, strict_converter
 from fumarole.model.resources import Resources
 
+if TYPE_CHECKING:
+    import cattrs
+
 _MAPS = (dict, Mapping)
 _UNQUOTED = {int: r"-?\d+", float: r"-?\d+(\.\d+)?", bool: "true|false"}
-_MISFITS = (ValueError, TypeError, KeyError, OverflowError, cattrs.BaseValidationError)
+_MISFITS = (ValueError, TypeError, KeyError, OverflowError, ExceptionGroup)
 
 
 def argument(
@@ -120,7 +123,10 @@ class ArgumentReader:
     def __init__(self) -> None:
         self.findings: list[Finding] = []
         self.strays: list[Stray] = []
-        self._converter = strict_converter(detailed=False)
+
+    @cached_property
+    def _converter(self) -> cattrs.Converter:
+        return strict_converter(detailed=False)
 
     def read(self, schema: type | None, settings: Settings) -> Any:
         """Raises InputError if a required argument is missing or the class itself refuses the values."""
@@ -156,6 +162,8 @@ class ArgumentReader:
     def _structure(self, wanted: Any, value: Any, place: Located, owner: str) -> Any:
         """Classes and maps are walked here, not by cattrs, so that one bad entry gets its line and spoils no other."""
         wanted = _without_none(wanted)
+        if wanted in (int, str, bool) and type(value) is wanted:
+            return value  # Most are, and then cattrs is never imported.
         origin, parts = typing.get_origin(wanted), typing.get_args(wanted)
         if (attrs.has(wanted) or wanted is Resources or origin in _MAPS) and not isinstance(value, dict | None):
             raise ValueError(f"{value!r} is not a map")

@@ -1,14 +1,17 @@
 """The plugins' memory: copied for each cycle, and as JSON."""
 
+from __future__ import annotations
+
 import json
 from copy import deepcopy
 from functools import cache
-from typing import Any
-
-from cattrs.preconf.json import JsonConverter, make_converter
+from typing import TYPE_CHECKING, Any
 
 from fumarole.errors import FAULTS, PluginError, describe
 from fumarole.model.resources import Resources
+
+if TYPE_CHECKING:
+    from cattrs.preconf.json import JsonConverter
 
 
 def copied(plugin: str, memory: Any) -> Any:
@@ -29,6 +32,8 @@ def from_json(data: Any, cls: type) -> Any:
 
 @cache
 def _converter() -> JsonConverter:
+    from cattrs.preconf.json import make_converter
+
     converter = make_converter()
     converter.register_unstructure_hook(Resources, dict)
     converter.register_structure_hook(Resources, lambda amounts, _: Resources(amounts))

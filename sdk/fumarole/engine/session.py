@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import UTC, tzinfo
 from typing import Any, TypeVar, overload
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from fumarole.engine.cycle import Cycle
 from fumarole.engine.decisions import Condition
@@ -85,6 +84,8 @@ class Session:
     @property
     def time_zone(self) -> tzinfo:
         """The one that the variable TZ names, else UTC, as in a container."""
+        from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
         try:
             return ZoneInfo(os.environ.get("TZ", "").removeprefix(":"))
         except (ZoneInfoNotFoundError, ValueError, OSError):

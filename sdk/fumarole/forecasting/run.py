@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from datetime import UTC, datetime
 from typing import Unpack
 
+from fumarole.collector import collecting_seldom
 from fumarole.config.sources import Source
 from fumarole.forecasting.draws import Draws
 from fumarole.forecasting.history import PastJobs
@@ -15,7 +16,6 @@ from fumarole.forecasting.run_times import RunTimes
 from fumarole.offline.scenario import Options, Scenario, Sources
 from fumarole.offline.subjects import find_job
 from fumarole.simulation.playback import Playback
-from fumarole.simulation.simulator import collecting_seldom
 from fumarole.simulation.traces.reading import Columns, TraceSource
 
 _DRAWS = {20: 195, 40: 95, 80: 45, 1000: 25, math.inf: 15}

@@ -5,6 +5,7 @@ from typing import Unpack
 
 import attrs
 
+from fumarole.collector import collector_paused
 from fumarole.config.sources import Source
 from fumarole.documents import Located
 from fumarole.engine.loading.policy import Policy
@@ -27,7 +28,6 @@ from fumarole.manifests import Loaded, load
 from fumarole.offline.scenario import (
     Options,
     Sources,
-    collector_paused,
     load_options,
     load_policy,
     read_inputs,

@@ -1,23 +1,24 @@
 """Plain data as the classes that a plugin declares for it."""
 
+from __future__ import annotations
+
 import math
 import re
 import typing
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
-import cattrs
-from cattrs.cols import is_mapping
-from cattrs.errors import AttributeValidationNote, IterableValidationNote
-from cattrs.gen import make_dict_structure_fn, override
 
 from fumarole.model.kinds import Manifest
 from fumarole.model.resources import Resources
 from fumarole.model.selectors import Selector
 from fumarole.model.units import Duration, parse_bool, parse_duration, parse_time
+
+if TYPE_CHECKING:
+    import cattrs  # Slow to import, and many runs have nothing for it to read.
 
 LISTS = (list, tuple, set, frozenset, Sequence)
 
@@ -35,6 +36,8 @@ class Misfit:
 
 def strict_converter(*, detailed: bool) -> cattrs.Converter:
     """It reads single values as Volcano does: a number in quotes is not a number."""
+    import cattrs
+
     converter = cattrs.Converter(detailed_validation=detailed, prefer_attrib_converters=True)
     converter.register_structure_hook(int, _strictly(int, expected="a whole number"))
     converter.register_structure_hook(float, _strictly(int, float, expected="a number"))
@@ -65,6 +68,9 @@ def _strictly(*accepted: type, expected: str) -> Callable[[Any, type], Any]:
 
 @cache
 def _converter() -> cattrs.Converter:
+    import cattrs
+    from cattrs.gen import make_dict_structure_fn, override
+
     converter = strict_converter(detailed=True)
 
     def checked(check: Callable[[Any], Any], make: Callable[[Any], Any], wanted: Any) -> Callable[[Any, Any], Any]:
@@ -94,10 +100,12 @@ def _is_collection(wanted: Any) -> bool:
 
 
 def _is_plain_map(wanted: Any) -> bool:
+    from cattrs.cols import is_mapping
+
     return wanted is not Resources and is_mapping(wanted)
 
 
-def _key(field: "attrs.Attribute[Any]") -> str:
+def _key(field: attrs.Attribute[Any]) -> str:
     return str(field.metadata.get("key") or _camel_case(field.name))
 
 
@@ -130,7 +138,9 @@ def _list(value: Any) -> Sequence[Any]:
 
 def _misfit(error: BaseException, path: tuple[str | int, ...]) -> Misfit:
     """cattrs nests an error in one group for each level, with a note of the field or index."""
-    if isinstance(error, cattrs.BaseValidationError):
+    from cattrs.errors import AttributeValidationNote, BaseValidationError, IterableValidationNote
+
+    if isinstance(error, BaseValidationError):
         inner = error.exceptions[0]
         for note in getattr(inner, "__notes__", ()):
             if isinstance(note, AttributeValidationNote):

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 import attrs
 
+from fumarole.collector import collector_paused
 from fumarole.config.sources import Source
 from fumarole.engine.cycle import Cycle
 from fumarole.engine.decisions import Decisions
@@ -16,7 +17,7 @@ from fumarole.engine.surroundings import create_planned_pods, let_go
 from fumarole.engine.working_copy import WorkingCopy
 from fumarole.model.snapshot import Phase, Snapshot, Status
 from fumarole.offline.result import Origin, Result
-from fumarole.offline.scenario import Options, Scenario, Sources, collector_paused, load_scenario
+from fumarole.offline.scenario import Options, Scenario, Sources, load_scenario
 from fumarole.offline.summary import summarize
 
 _FEWEST_REPLAYS, _MOST_REPLAYS = 12, 120

@@ -1,17 +1,16 @@
 """Reads all that a command is given: a configuration, plugins and manifests."""
 
-import gc
 import math
 import os
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date, datetime
 from numbers import Real
 from typing import Any, TypedDict, Unpack
 
 import attrs
 
+from fumarole.collector import collector_paused
 from fumarole.config.schema import Config
 from fumarole.config.sources import Source, load_config, read_source
 from fumarole.documents import Located
@@ -155,15 +154,3 @@ def epoch_seconds(now: object) -> float:
         fix = "Give seconds since 1970, a datetime, or text such as 2026-03-01T12:00:00Z"
         raise InputError(Finding("bad-option", f"now: {now!r} is not a time", fix))
     return seconds
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Building a large cluster makes millions of objects and frees none, so collecting would only double the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

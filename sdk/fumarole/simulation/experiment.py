@@ -7,12 +7,13 @@ from typing import Any, Unpack
 
 import attrs
 
+from fumarole.collector import collector_paused
 from fumarole.config.sources import Source
 from fumarole.engine.loading.catalog import Catalog, Extras
 from fumarole.engine.loading.policy import Policy, resolve
 from fumarole.findings import Finding, InputError
 from fumarole.model.snapshot import Snapshot
-from fumarole.offline.scenario import Sources, collector_paused, load_policy, load_snapshot, read_inputs
+from fumarole.offline.scenario import Sources, load_policy, load_snapshot, read_inputs
 from fumarole.offline.sides import Configs, Side
 from fumarole.simulation.course import new_world, warn_of_staying, with_own_jobs, with_revisions
 from fumarole.simulation.job_source import JobSource

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,6 +10,7 @@ from typing import Any, Self, Unpack
 
 import attrs
 
+from fumarole.collector import collecting_seldom
 from fumarole.config.sources import Source
 from fumarole.engine.loading.policy import Policy
 from fumarole.engine.scheduler import Scheduler
@@ -27,8 +27,6 @@ from fumarole.simulation.playback import Playback
 from fumarole.simulation.result import Simulation
 from fumarole.simulation.ties import with_recorded_ties
 from fumarole.simulation.values import from_numpy, seconds
-
-_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
 class Simulator:
@@ -197,14 +195,3 @@ class Simulator:
             self._seconds += time.perf_counter() - started
             if has_failed or self._is_interrupted or self.done:
                 self.close()
-
-
-@contextmanager
-def collecting_seldom() -> Iterator[None]:
-    """Plugins may leave garbage, so the collector must run. At its usual pace it keeps walking the whole cluster."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)

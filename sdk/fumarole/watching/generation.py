@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import attrs
 
 from fumarole.answers import Cause
+from fumarole.collector import collector_paused
 from fumarole.engine.causes import Causes
 from fumarole.engine.decisions import Decisions
 from fumarole.engine.loading.policy import Policy
@@ -14,7 +15,7 @@ from fumarole.engine.working_copy import WorkingCopy
 from fumarole.model.snapshot import Phase, Status
 from fumarole.offline.result import Result, Waiting
 from fumarole.offline.run import Run, replay
-from fumarole.offline.scenario import Scenario, collector_paused
+from fumarole.offline.scenario import Scenario
 from fumarole.offline.summary import summarize
 from fumarole.watching.agreement.expectations import Expectation, expectations_of
 from fumarole.watching.picture import Picture

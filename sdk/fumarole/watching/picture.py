@@ -4,12 +4,13 @@ from collections.abc import Collection, Sequence
 
 import attrs
 
+from fumarole.collector import collector_paused
 from fumarole.documents import Located
 from fumarole.engine.loading.policy import Policy
 from fumarole.kube.dump import as_dump
 from fumarole.model.kinds import AnyKind
 from fumarole.model.units import format_time
-from fumarole.offline.scenario import Scenario, collector_paused, load_snapshot
+from fumarole.offline.scenario import Scenario, load_snapshot
 from fumarole.watching.changes import Holdings
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import attrs
 
+from fumarole.collector import collector_paused
 from fumarole.engine.loading.catalog import Extras
 from fumarole.explanation.explain import explain_scenario
 from fumarole.findings import Finding, InputError
@@ -14,7 +15,7 @@ from fumarole.forecasting.question import can_forecast
 from fumarole.forecasting.result import Forecast
 from fumarole.forecasting.run import forecast_scenario
 from fumarole.lint.run import examine
-from fumarole.offline.scenario import Scenario, collector_paused
+from fumarole.offline.scenario import Scenario
 from fumarole.offline.sides import Side
 from fumarole.report.html.cluster_view import cluster_view
 from fumarole.watching.generation import Generation

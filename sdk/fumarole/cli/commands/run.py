@@ -1,13 +1,9 @@
-import gc
-from functools import partial
 from typing import Any
 
 import click
 
 from fumarole.cli import options, volcano_flags
-
-_OBJECTS_BETWEEN_COLLECTIONS = 10_000
-"""Seldom enough not to keep walking the whole cluster, and often enough for memory to stay level."""
+from fumarole.collector import collecting_seldom
 
 
 @click.command(
@@ -77,8 +73,7 @@ def run(**settings: Any) -> None:
     from fumarole.live import api
     from fumarole.serving import require_extra
 
-    click.get_current_context().call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    click.get_current_context().with_resource(collecting_seldom())
     ignored = volcano_flags.translate(settings)
     require_extra()
     import structlog

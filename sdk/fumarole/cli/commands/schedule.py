@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import gc
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Unpack
 
@@ -10,8 +9,9 @@ from fumarole.authoring.profiler import Profiler
 from fumarole.cli import options, reporting
 from fumarole.cli.output import show, tell_origins, warn
 from fumarole.cli.progress import spinner
+from fumarole.collector import collector_paused, stop_collecting_what_exists
 from fumarole.offline.run import play
-from fumarole.offline.scenario import Options, collector_paused, load_scenario
+from fumarole.offline.scenario import Options, load_scenario
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -47,7 +47,7 @@ def schedule(
         scenario = load_scenario(filenames, config, **inputs)
         options.require_cluster("schedule", scenario.snapshot, filenames, inputs)
         result = play(scenario, cycles=cycles, observers=observers).result()
-        gc.freeze()  # The process is about to end, so nothing that it has built is worth collecting.
+        stop_collecting_what_exists()  # The process is about to end.
 
     def tables() -> Iterable[RenderableType]:
         from fumarole.report.terminal.schedule import schedule_tables

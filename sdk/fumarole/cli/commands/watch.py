@@ -3,6 +3,7 @@ from typing import Any
 import click
 
 from fumarole.cli import options
+from fumarole.collector import collecting_seldom
 
 
 @click.command()
@@ -46,7 +47,6 @@ def watch(**settings: Any) -> None:
     It only reads the cluster, so it runs beside any Volcano.
     """
     from fumarole.serving import require_extra
-    from fumarole.simulation.simulator import collecting_seldom
     from fumarole.watching import api
 
     require_extra()

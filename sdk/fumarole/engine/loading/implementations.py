@@ -2,7 +2,9 @@
 
 import dis
 import inspect
+import threading
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 import pluggy
@@ -42,9 +44,14 @@ def has_hooks(cls: type) -> bool:
     return bool(marked - {"check_config"} if hasattr(cls, "execute") else marked)
 
 
+def _attributes(cls: type) -> dict[str, Any]:
+    """As they are written and in that order, inherited ones first."""
+    return {name: value for base in reversed(cls.__mro__[:-1]) for name, value in vars(base).items()}
+
+
 def _members(cls: type) -> Iterator[tuple[str, Any]]:
-    """A class's functions in the order written, inherited ones first."""
-    for name in {name: None for base in reversed(cls.__mro__[:-1]) for name in vars(base)}:
+    """Those that are functions."""
+    for name in _attributes(cls):
         if inspect.isroutine(member := getattr(cls, name, None)):
             yield name, member
 
@@ -54,6 +61,17 @@ class _Manager(pluggy.PluginManager):
         super().__init__("fumarole")
         self.add_hookspecs(hookspecs)
         self.add_hookspecs(_CachedSpecs)
+        self._checking = threading.Lock()
+
+    def check(self, name: str, cls: type) -> None:
+        """It keeps no plugin, so that one manager serves all schedulers."""
+        with self._checking:
+            try:
+                self.register(_StandIn(cls), name)
+            except pluggy.PluginValidationError as error:
+                raise PluginError(name, None, str(error)) from None
+            finally:
+                self.unregister(name=name)
 
     def parse_hookimpl_opts(self, plugin: object, name: str) -> pluggy.HookimplOpts | None:
         options = super().parse_hookimpl_opts(plugin, name)
@@ -64,6 +82,12 @@ class _Manager(pluggy.PluginManager):
         return {**options, "specname": f"cached_{hook}"} if takes_shape else options
 
 
+@cache
+def _manager() -> _Manager:
+    """Reading the hooks' specifications takes longer than checking a plugin against them."""
+    return _Manager()
+
+
 class _StandIn:
     """What pluggy registers, since the plugin itself is built anew for each cycle."""
 
@@ -71,6 +95,9 @@ class _StandIn:
         for method, function in _members(cls):
             if hasattr(function, "fumarole_impl"):
                 setattr(self, method, inspect.getattr_static(cls, method).__get__(self, cls))
+
+    def __dir__(self) -> list[str]:
+        return list(vars(self))
 
 
 class _CachedSpecs:
@@ -93,9 +120,8 @@ class _CachedSpecs:
 
 
 def _implementations(name: str, cls: type) -> Iterator[Implementation]:
-    manager = _Manager()
-    for method in dir(cls):
-        member = inspect.getattr_static(cls, method, None)
+    manager = _manager()
+    for method, member in _attributes(cls).items():
         inner = member.fget if isinstance(member, property) else member
         if hasattr(inner, "fumarole_impl") and manager.parse_hookimpl_opts(cls, method) is None:
             raise PluginError(name, method, "a hook must be a plain method. To reuse its answers, use @cached")
@@ -118,7 +144,7 @@ def _implementations(name: str, cls: type) -> Iterator[Implementation]:
         problem = (
             _option_mistake(options, function, hook)
             or (declared and declaration_mistake(hook, declared, taken))
-            or _parameter_mistake(cls, method, hook, offered)
+            or _parameter_mistake(cls, method, hook, offered, taken)
         )
         if problem:
             raise PluginError(name, method, problem)
@@ -126,10 +152,7 @@ def _implementations(name: str, cls: type) -> Iterator[Implementation]:
         condition = getattr(function, "fumarole_condition", None)
         is_only_a_promise = hook == "job_likeness" and _is_constant(function)
         yield Implementation(hook, method, picks, declared, condition, is_only_a_promise)
-    try:
-        manager.register(_StandIn(cls), name)
-    except pluggy.PluginValidationError as error:
-        raise PluginError(name, None, str(error)) from None
+    manager.check(name, cls)
 
 
 def _is_constant(function: Callable[..., Any]) -> bool:
@@ -153,13 +176,15 @@ def _option_mistake(options: pluggy.HookimplOpts, function: Callable[..., Any], 
     return None
 
 
-def _parameter_mistake(cls: type, method: str, hook: str, offered: tuple[str, ...]) -> str | None:
+def _parameter_mistake(
+    cls: type, method: str, hook: str, offered: tuple[str, ...], taken: dict[str, inspect.Parameter]
+) -> str | None:
     is_plain = inspect.isfunction(inspect.getattr_static(cls, method))
     if WIRING[hook].static and is_plain:
         return "it is asked before the plugin is built. Put @staticmethod above @hookimpl"
     if is_plain and next(iter(inspect.signature(getattr(cls, method)).parameters), None) in (None, *offered):
         return "its first parameter must be self"
-    for name, parameter in parameters_of(cls, method).items():
+    for name, parameter in taken.items():
         if name == "task" and "shape" in offered:
             return "a cached hook receives the value of `by` instead of the task. Rename `task` to `shape`"
         if name not in offered:

@@ -130,6 +130,8 @@ def _names_a_kind(value: object) -> bool:
 
 
 def _wants(name: str, part: str, cls: type, offered: tuple[str, ...]) -> tuple[str, ...]:
+    if inspect.getattr_static(cls, "__init__") is object.__init__:
+        return ()  # To find that out, `inspect` would tokenize the text of a built-in's signature.
     wants = tuple(inspect.signature(cls).parameters)
     for parameter in wants:
         if parameter not in offered:

@@ -4,9 +4,9 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from fumarole.collector import collector_paused
 from fumarole.comparison.result import Comparison
 from fumarole.offline.result import Result
-from fumarole.offline.scenario import collector_paused
 from fumarole.report import compare_rows
 from fumarole.report.html.answers import answers
 from fumarole.report.html.cluster_view import cluster_view
