@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from functools import lru_cache
-from hashlib import blake2s
 from typing import Any
 
 import attrs
@@ -42,6 +41,8 @@ def _layout(places: tuple[tuple[int, int, int, int], ...], reserved: int) -> Lay
 
 
 def _digest(*values: object) -> str:
+    from hashlib import blake2s  # It loads OpenSSL.
+
     return blake2s(repr(values).encode(), digest_size=6).hexdigest()
 
 

@@ -30,9 +30,8 @@ event
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-import attrs
 import pluggy
 
 from fumarole.answers import Permit, Proposal, Reason
@@ -48,8 +47,7 @@ from fumarole.model.writes import Wait, Write
 _Spec = TypeVar("_Spec", bound=Callable[..., Any])
 
 
-@attrs.frozen
-class Wiring:
+class Wiring(NamedTuple):
     """How a hook is combined, what Volcano calls it, and the flag beside a plugin's name that switches it off."""
 
     rule: str

@@ -19,6 +19,7 @@ from urllib.request import Request, urlopen
 import structlog
 from playwright.sync_api import sync_playwright
 
+from fumarole.collector import collecting_seldom
 from tests.benchmarks import workloads
 from tests.benchmarks.report import in_browser
 from tests.live.control_plane import eventually

@@ -13,7 +13,7 @@ import yaml
 
 from fumarole.engine.surroundings import create_planned_pods
 from fumarole.engine.working_copy import WorkingCopy
-from fumarole.manifests import Reader
+from fumarole.manifests.reader import Reader
 from fumarole.model.resources import Resources
 from fumarole.model.snapshot import Phase
 from tests.lint.fixes.by_field import followed, is_mechanical

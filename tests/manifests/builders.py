@@ -4,7 +4,7 @@ import pytest
 
 from fumarole.documents import Located, parse
 from fumarole.findings import InputError
-from fumarole.manifests import LoadOptions, load
+from fumarole.manifests.loader import LoadOptions, load
 
 GPU = "nvidia.com/gpu"
 NOW = 2_000_000_000.0

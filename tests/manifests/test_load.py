@@ -3,7 +3,7 @@ import time
 import pytest
 
 from fumarole import Kind
-from fumarole.manifests import SNAPSHOT_FORMAT
+from fumarole.manifests.snapshot_headers import SNAPSHOT_FORMAT
 from fumarole.model.pod_spec import Taint
 from fumarole.model.resources import Resources
 from fumarole.model.snapshot import Phase

@@ -2,7 +2,8 @@ import pytest
 
 from fumarole import DeviceClaim, VolumeClaim
 from fumarole.findings import InputError
-from fumarole.manifests import Reader, pod_specs
+from fumarole.manifests import pod_specs
+from fumarole.manifests.reader import Reader
 from fumarole.model.pod_spec import HostPort, SpreadConstraint
 from fumarole.model.resources import Resources
 from fumarole.model.selectors import Selector

@@ -1,14 +1,18 @@
 """The options that several commands share. `scenario_options` are passed on to the Python API as they are."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from fumarole.model.snapshot import Snapshot
 from fumarole.model.units import parse_duration
-from fumarole.offline.scenario import Options, names_cluster
+
+if TYPE_CHECKING:
+    from fumarole.offline.scenario import Options
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -29,6 +33,8 @@ def seconds(context: click.Context, parameter: click.Parameter, value: str | Non
 
 def require_cluster(verb: str, snapshot: Snapshot, filenames: Sequence[str], inputs: Options) -> None:
     """Whether -c holds manifests is known only once it is read."""
+    from fumarole.offline.scenario import names_cluster
+
     if not (filenames or names_cluster(inputs) or snapshot.nodes or snapshot.groups or snapshot.pods):
         raise click.UsageError(f"There is nothing to {verb}. Give manifests with -f.")
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 import typing
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from types import NoneType, UnionType
-from typing import TYPE_CHECKING, Any, Literal, Union
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Union
 
 import attrs
 
@@ -47,15 +47,14 @@ def argument(
     return attrs.field(default=default, validator=validator, metadata=metadata)
 
 
-@attrs.frozen
-class Argument:
+class Argument(NamedTuple):
     """One declared argument, as `fumarole plugins NAME` shows it."""
 
     key: str
     type: Any
     default: Any
     doc: str
-    field: attrs.Attribute[Any] = attrs.field(repr=False)
+    field: attrs.Attribute[Any]
 
     @property
     def parameter(self) -> str:
@@ -81,12 +80,15 @@ class Argument:
 def declared_arguments(schema: type | None) -> list[Argument]:
     if schema is None:
         return []
-    types = typing.get_type_hints(schema)
+    types = _types_of(schema)
     return [
         Argument(f.metadata.get("key") or f.name, types.get(f.name, Any), _default(f), f.metadata.get("doc", ""), f)
         for f in attrs.fields(schema)
         if f.init
     ]
+
+
+_types_of = lru_cache(maxsize=256)(typing.get_type_hints)
 
 
 def _default(field: attrs.Attribute[Any]) -> Any:

@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import takewhile
-from typing import Any
-
-import attrs
+from typing import Any, NamedTuple
 
 from fumarole.config.schema import FLAGS, METRICS_KEYS, TOP_KEYS, Stray
 from fumarole.config.spelling import longer_key, nearest_key, same_key
@@ -13,8 +11,7 @@ from fumarole.findings import Finding
 _OTHER_WORDS = dict.fromkeys(("args", "params", "parameters", "options", "config"), "arguments")
 
 
-@attrs.frozen
-class Lexicon:
+class Lexicon(NamedTuple):
     """The keys that one plugin or action reads."""
 
     name: str
@@ -26,8 +23,7 @@ class Lexicon:
     is_listed: bool = True
 
 
-@attrs.frozen
-class _Home:
+class _Home(NamedTuple):
     """A place where keys are read."""
 
     keys: Sequence[str]

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-import attrs
 import yaml
 
 Key = str | int
@@ -33,18 +32,17 @@ class Span(NamedTuple):
     column: int
 
 
-@attrs.define(eq=False)
 class Source:
     """Where values came from. This base stands for data in memory, which has no lines."""
 
-    name: str
+    def __init__(self, name: str) -> None:
+        self.name = name
 
     def find(self, path: Path) -> Place | None:
         """The place of the value at `path`, or of its nearest ancestor that is written out."""
         return None
 
 
-@attrs.define(eq=False)
 class RowSource(Source):
     """A table. Each of its documents is numbered by its line."""
 
@@ -52,11 +50,11 @@ class RowSource(Source):
         return Place(int(path[0]))
 
 
-@attrs.define(eq=False)
 class YamlSource(Source):
-    text: str = attrs.field(repr=False)
-    spans: dict[Path, Span] = attrs.field(repr=False)
-    """Each document, and each item of a List: a look-up in a large dump parses one object."""
+    def __init__(self, name: str, text: str, spans: dict[Path, Span]) -> None:
+        """`spans` has each document, and each item of a List: a look-up in a large dump parses one object."""
+        super().__init__(name)
+        self.text, self.spans = text, spans
 
     def find(self, path: Path) -> Place:
         known = 3 if path[:3] in self.spans else 1
@@ -98,12 +96,12 @@ def _entries(start: Any, next_event: Callable[[], Any]) -> Iterator[tuple[Key | 
         index += 1
 
 
-@attrs.define(eq=False)
 class JsonSource(Source):
-    text: str = attrs.field(repr=False)
-    starts: list[int] = attrs.field(repr=False)
-    """The offset of each document."""
-    _seen: dict[int, dict[Key, tuple[int, int]]] = attrs.field(factory=dict, init=False, repr=False)
+    def __init__(self, name: str, text: str, starts: list[int]) -> None:
+        """`starts` has the offset of each document."""
+        super().__init__(name)
+        self.text, self.starts = text, starts
+        self._seen: dict[int, dict[Key, tuple[int, int]]] = {}
 
     def find(self, path: Path) -> Place:
         written_at = value_at = self.starts[int(path[0])]

@@ -114,7 +114,7 @@ def explain_inquiry(inquiry: Inquiry, cycles: int | None, replays: int | None) -
 
 
 def _quiet(scenario: Scenario) -> Scenario:
-    return attrs.evolve(scenario, policy=scenario.policy.silenced())
+    return scenario.silenced()
 
 
 def _with_forecast(found: Explanation, forecast: Forecast) -> Explanation:

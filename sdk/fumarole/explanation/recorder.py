@@ -117,15 +117,8 @@ class Recorder(Observer):
 
     def wrap(self, hook: Hook) -> Callable[..., Any]:
         call = hook.call
-        notes: dict[str, Callable[..., None]] = {
-            "job_enqueueable": self._admission,
-            "job_starving": self._starving,
-            "job_pipelined": self._trial,
-            "protected": self._protected,
-            **dict.fromkeys(VICTIM_HOOKS, self._round),
-            "gang_victims": self._gang_round,
-        }
-
+        if hook.name not in _NOTES and hook.name != "execute":
+            return call
         names_victims = hook.name in WIRING and WIRING[hook.name].rule == "victims"
 
         def about_a_job(job: Job) -> Any:
@@ -143,12 +136,12 @@ class Recorder(Observer):
             value = call(*arguments)
             if names_victims and isinstance(value, Iterable) and not isinstance(value, str):
                 value = list(value)
-            notes[hook.name](Answer(hook, value), *arguments)
+            _NOTES[hook.name](self, Answer(hook, value), *arguments)
             return value
 
         if hook.name in ("job_enqueueable", "job_starving", "job_pipelined"):
             return about_a_job
-        return execute if hook.name == "execute" else recorded if hook.name in notes else call
+        return execute if hook.name == "execute" else recorded
 
     def _admission(self, answer: Answer, job: Job) -> None:
         self.visits[-1].admission.append(answer)
@@ -187,3 +180,14 @@ class Recorder(Observer):
                 held = {victim.job.queue_name: victim.job.queue.allocated for victim in candidates if victim.job}
                 visit.rounds.append(Round(self._cycle, task, candidates, node, node.future_idle, held))
             visit.rounds[-1].answers.append(answer)
+
+
+_NOTES: dict[str, Callable[..., None]] = {
+    "job_enqueueable": Recorder._admission,
+    "job_starving": Recorder._starving,
+    "job_pipelined": Recorder._trial,
+    "protected": Recorder._protected,
+    **dict.fromkeys(VICTIM_HOOKS, Recorder._round),
+    "gang_victims": Recorder._gang_round,
+}
+"""The hooks whose answers are kept, and what keeps them."""

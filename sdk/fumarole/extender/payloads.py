@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from fumarole.findings import InputError
-from fumarole.manifests import Reader
+from fumarole.manifests.reader import Reader
 from fumarole.model.snapshot import Pod, PodGroup, Snapshot, Status
 
 Payload = Mapping[str, Any]

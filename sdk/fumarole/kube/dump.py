@@ -20,8 +20,8 @@ from fumarole.kube.in_charge import OURS, VOLCANOS, config_in_charge
 from fumarole.kube.kinds import ALWAYS, timestamp
 from fumarole.kube.metrics.dumping import add_samples
 from fumarole.kube.trimming import config_for_dump, for_dump
-from fumarole.manifests import SNAPSHOT_FORMAT
 from fumarole.manifests.admission.pods import KINDS as OF_ADMISSION
+from fumarole.manifests.snapshot_headers import SNAPSHOT_FORMAT
 from fumarole.model.kinds import CLAIM_TEMPLATE, NODE, POD, POD_GROUP, QUEUE, AnyKind, Kind, Manifest, key_of
 from fumarole.model.metrics import METRIC_VALUE, reads_metrics
 

@@ -9,8 +9,8 @@ import attrs
 from fumarole.findings import InputError
 from fumarole.kube.kinds import fields_of
 from fumarole.kube.logbook import Logbook
-from fumarole.manifests import Reader
 from fumarole.manifests.fields import Fields
+from fumarole.manifests.reader import Reader
 from fumarole.model.kinds import AnyKind, Manifest
 
 _Value = TypeVar("_Value")

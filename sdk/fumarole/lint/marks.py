@@ -17,7 +17,7 @@ from fumarole.hookspecs import VICTIM_HOOKS
 from fumarole.lint.idle import UNREAD
 from fumarole.lint.places import Places
 from fumarole.lint.takers import Takers
-from fumarole.manifests import Loaded, LoadOptions, load
+from fumarole.manifests.loader import Loaded, LoadOptions, load
 from fumarole.manifests.objects import Item
 from fumarole.manifests.reader import ESTIMATE, GROUP_NAME, MIN_MEMBER, QUEUE_NAME, ROLE
 from fumarole.model.kinds import Manifest, dig

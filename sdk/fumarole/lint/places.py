@@ -5,8 +5,8 @@ from functools import cached_property
 
 from fumarole.documents import Located
 from fumarole.findings import Finding
-from fumarole.manifests import Loaded
 from fumarole.manifests.fields import Fields
+from fumarole.manifests.loader import Loaded
 from fumarole.manifests.objects import Item
 from fumarole.manifests.warnings import Warnings
 from fumarole.model.state import Job, Queue

@@ -24,7 +24,7 @@ from fumarole.lint.takers import Takers
 from fumarole.lint.tiers import quota_findings, skipped_votes
 from fumarole.lint.topology import check_topologies
 from fumarole.lint.workloads import check_jobs, check_reservations
-from fumarole.manifests import Loaded, load
+from fumarole.manifests.loader import Loaded, load
 from fumarole.offline.scenario import (
     Options,
     Sources,

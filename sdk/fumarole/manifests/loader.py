@@ -5,8 +5,6 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-import attrs
-
 from fumarole.documents import Located
 from fumarole.findings import Finding
 from fumarole.manifests.admission.api_server import ApiServer
@@ -39,8 +37,7 @@ _MODELLED = (NODE, QUEUE, POD_GROUP, POD)
 _FINISHED = (Status.SUCCEEDED, Status.FAILED)
 
 
-@attrs.frozen(kw_only=True)
-class LoadOptions:
+class LoadOptions(NamedTuple):
     nodes: Sequence[str] = ()
     """Specs such as `3:cpu=8,memory=32Gi`."""
     scheduler_names: Collection[str] = ("volcano", "fumarole")

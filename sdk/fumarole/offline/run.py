@@ -93,12 +93,12 @@ def default_replays(snapshot: Snapshot) -> int:
 
 def replay(scenario: Scenario, observers: Sequence[Observer] = (), cycles: int | None = None) -> Run:
     """A run that is only a means to an answer, so that plugins do not log."""
-    return play(attrs.evolve(scenario, policy=scenario.policy.silenced()), cycles=cycles, observers=observers)
+    return play(scenario.silenced(), cycles=cycles, observers=observers)
 
 
 def open_on(scenario: Scenario, cluster: WorkingCopy, memory: Mapping[str, Any] | None = None) -> Cycle:
     """A cycle in which no action runs, to ask the plugins something."""
-    scheduler = Scheduler(scenario.policy.silenced(), scenario.services)
+    scheduler = Scheduler(scenario.silenced().policy, scenario.services)
     scheduler.memory.update(memory or {})
     cluster.quotas.publish()
     return scheduler.open(cluster, scenario.snapshot.now)

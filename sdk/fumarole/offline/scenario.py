@@ -18,7 +18,7 @@ from fumarole.engine.loading.catalog import Catalog, Extras
 from fumarole.engine.loading.policy import Policy, resolve
 from fumarole.engine.services import Services
 from fumarole.findings import Finding, InputError
-from fumarole.manifests import LoadOptions, load
+from fumarole.manifests.loader import LoadOptions, load
 from fumarole.manifests.objects import Deletion
 from fumarole.model.kinds import AnyKind
 from fumarole.model.snapshot import Snapshot
@@ -57,6 +57,11 @@ class Scenario:
 
     def with_snapshot(self, **parts: Any) -> "Scenario":
         return attrs.evolve(self, snapshot=attrs.evolve(self.snapshot, **parts))
+
+    def silenced(self) -> "Scenario":
+        """The same without logs. If there are none, replays go on sharing what the policy has worked out."""
+        has_logs = any(entry.log is not None for entry in self.policy.plugins + self.policy.actions)
+        return attrs.evolve(self, policy=self.policy.silenced()) if has_logs else self
 
 
 def load_scenario(sources: Sources, config: Source | None, **options: Unpack[Options]) -> Scenario:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import attrs
 
 from fumarole.findings import did_you_mean
-from fumarole.manifests import Reader
+from fumarole.manifests.reader import Reader
 from fumarole.model.kinds import QUEUE, Manifest, dig
 from fumarole.model.snapshot import QueueSpec
 from fumarole.model.units import parse_quantity

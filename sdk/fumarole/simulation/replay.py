@@ -8,11 +8,11 @@ import attrs
 from fumarole.config.discovery import find_config
 from fumarole.documents import Located
 from fumarole.documents.tables.source import TraceText
-from fumarole.manifests import SNAPSHOT_FORMAT
 from fumarole.manifests.fields import Fields
 from fumarole.manifests.kinds import for_plugins
 from fumarole.manifests.objects import Item, items_of
 from fumarole.manifests.reader import Reader
+from fumarole.manifests.snapshot_headers import SNAPSHOT_FORMAT
 from fumarole.model.kinds import NODE, POD, POD_GROUP, PRIORITY_CLASS, QUEUE, AnyKind, Manifest, kind_of
 from fumarole.model.snapshot import Pod, PodGroup, QueueSpec, Snapshot, StaticNode
 from fumarole.model.units import format_time

@@ -8,7 +8,6 @@ from functools import partial
 
 import attrs
 
-from fumarole.simulation.executors import dask_cluster, processes, usable_cores
 from fumarole.simulation.experiment import Experiment, Trial
 from fumarole.simulation.ranking import Sweep, SweepRun, caveats, check_metric, deciding_metric, rank
 from fumarole.simulation.result import Simulation
@@ -27,6 +26,8 @@ def run_trial(trial: Trial) -> Simulation:
 @contextmanager
 def players(workers: int | None, executor: Executor | str | None, most: int) -> Iterator[Play]:
     """Where trials are played, `most` at a time. `executor` may be a Dask scheduler's address."""
+    from fumarole.simulation.executors import dask_cluster, processes, usable_cores
+
     workers = min(workers or usable_cores(), most)
     if isinstance(executor, str):
         with dask_cluster(executor) as cluster:

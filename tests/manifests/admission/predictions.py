@@ -2,7 +2,7 @@
 
 import fumarole
 from fumarole.findings import InputError
-from fumarole.manifests import load
+from fumarole.manifests.loader import load
 from fumarole.offline.scenario import load_options, read_sources
 from tests.manifests.admission.cases import QUEUES
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import fumarole
-from fumarole.manifests import LoadOptions, load
+from fumarole.manifests.loader import LoadOptions, load
 from fumarole.manifests.objects import Deletion
 from fumarole.model.kinds import VOLCANO_JOB
 from fumarole.offline.scenario import read_sources

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Unpack
 
 import click
 
-from fumarole.authoring.profiler import Profiler
 from fumarole.cli import options, reporting
 from fumarole.cli.output import show, tell_origins, warn
 from fumarole.cli.progress import spinner
@@ -15,6 +14,8 @@ from fumarole.offline.scenario import Options, load_scenario
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
+
+    from fumarole.authoring.profiler import Profiler
 
 
 @click.command()
@@ -41,9 +42,9 @@ def schedule(
     **inputs: Unpack[Options],
 ) -> None:
     """Decide where pending pods go."""
-    profiler = Profiler()
+    profiler = _profiler() if profile else None
     with spinner() as progress, collector_paused():
-        observers = [progress, profiler] if profile else [progress]
+        observers = [progress, profiler] if profiler else [progress]
         scenario = load_scenario(filenames, config, **inputs)
         options.require_cluster("schedule", scenario.snapshot, filenames, inputs)
         result = play(scenario, cycles=cycles, observers=observers).result()
@@ -62,9 +63,15 @@ def schedule(
         from fumarole.report.html.saving import save
 
         save(schedule_page(result, config or "", reporting.command_line()), report)
-    if profile:
+    if profiler:
         from fumarole.report.terminal.authoring import print_profile
 
         print_profile(profiler)
     if fail_on_pending and (result.pending or result.pipelined):
         raise SystemExit(1)
+
+
+def _profiler() -> Profiler:
+    from fumarole.authoring.profiler import Profiler
+
+    return Profiler()

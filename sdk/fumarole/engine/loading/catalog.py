@@ -8,7 +8,7 @@ import reprlib
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from importlib import metadata
 from pathlib import Path
 from types import ModuleType
@@ -34,10 +34,17 @@ class Offer:
 
     name: str
     role: Role
-    origin: str
-    """The distribution or file that it comes from."""
-    version: str | None
+    _source: metadata.Distribution | str
     _fetch: Callable[[], object] = attrs.field(repr=False)
+
+    @property
+    def origin(self) -> str:
+        """The distribution or file that it comes from."""
+        return self._source if isinstance(self._source, str) else _release(self._source)[0]
+
+    @property
+    def version(self) -> str | None:
+        return None if isinstance(self._source, str) else _release(self._source)[1]
 
     @property
     def is_built_in(self) -> bool:
@@ -98,14 +105,17 @@ class Catalog:
 
 
 def _installed_offers() -> Iterable[Offer]:
-    releases: dict[metadata.Distribution | None, tuple[str, str | None]] = {None: ("an unknown pack", None)}
     roles: tuple[Role, ...] = ("plugin", "action")
     for role in roles:
         for entry in entry_points(f"fumarole.{role}s"):
-            if entry.dist and entry.dist not in releases:
-                fields = entry.dist.metadata
-                releases[entry.dist] = fields["Name"], fields["Version"]
-            yield Offer(entry.name, role, *releases[entry.dist], entry.load)
+            yield Offer(entry.name, role, entry.dist or "an unknown pack", entry.load)
+
+
+@lru_cache(maxsize=64)
+def _release(distribution: metadata.Distribution) -> tuple[str, str]:
+    """Its name and version, which are slow to parse and which a run seldom needs."""
+    fields = distribution.metadata
+    return fields["Name"], fields["Version"]
 
 
 def checked_extras(extras: Extras) -> Extras:
@@ -145,10 +155,10 @@ def _local_offers(extras: Extras) -> Iterable[Offer]:
         actions = [cls for cls in classes if _plays(cls, "action")]
         plugins = [cls for cls in classes if _plays(cls, "plugin")]
         if actions:
-            yield Offer(name, "action", origin, None, partial(_only, name, actions, "action"))
+            yield Offer(name, "action", origin, partial(_only, name, actions, "action"))
         if plugins or not actions:
             # With no marked class, inspection says best what is missing.
-            yield Offer(name, "plugin", origin, None, partial(_only, name, plugins or classes, "plugin"))
+            yield Offer(name, "plugin", origin, partial(_only, name, plugins or classes, "plugin"))
 
 
 def _import_file(name: str, path: Path) -> ModuleType:

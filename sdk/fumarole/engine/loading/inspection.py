@@ -7,6 +7,7 @@ import re
 import typing
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import NamedTuple
 
 import attrs
 
@@ -23,8 +24,7 @@ _SERVICE_PARAMETERS = ("args", "clock", "log", "settings")
 _HEEDED = re.compile(r"((Pod|PodGroup|Queue|Node)\.(labels|annotations|spec)|Pod\.requests)\..+")
 
 
-@attrs.frozen
-class ServiceClass:
+class ServiceClass(NamedTuple):
     cls: type
     wants: tuple[str, ...]
 

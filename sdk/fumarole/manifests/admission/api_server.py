@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from fumarole.findings import Finding
-from fumarole.manifests.admission.creation import Creation
 from fumarole.manifests.admission.objections import Objection, opened
 from fumarole.manifests.admission.pods import PodAdmission
 from fumarole.manifests.admission.tolerations import AddedTolerations
@@ -13,6 +13,9 @@ from fumarole.manifests.objects import Items
 from fumarole.manifests.warnings import Warnings
 from fumarole.model.kinds import POD, RUNTIME_CLASS, VOLCANO_JOB, is_from_cluster
 from fumarole.model.pod_spec import PodSpec
+
+if TYPE_CHECKING:
+    from fumarole.manifests.admission.creation import Creation
 
 
 class ApiServer:
@@ -32,6 +35,8 @@ class ApiServer:
     def create_pods(self) -> None:
         """Once all pods have groups. Those that are refused become planned."""
         if self._pods:
+            from fumarole.manifests.admission.creation import Creation
+
             self._creation = Creation(self._draft, self._items, self._batches, self._pods)
 
     def findings(self) -> list[Finding]:

@@ -5,8 +5,6 @@ from contextlib import suppress
 from itertools import zip_longest
 from typing import Any
 
-import attrs
-
 from fumarole.answers import Cause
 from fumarole.engine.causes import Causes
 from fumarole.errors import PluginError
@@ -32,7 +30,7 @@ def answers(result: Result, part: float = 1) -> tuple[dict[str, Cause], dict[str
     if result._origin is None or not jobs:
         return {}, {}
     scenario, cycles = result._origin.scenario, result._origin.cycles
-    scenario = attrs.evolve(scenario, policy=scenario.policy.silenced())
+    scenario = scenario.silenced()
     found: dict[str, Cause] = {}
     explained: dict[str, _Explanation] = {}
     # A plugin that fails only in a replay need not cost the whole report.
