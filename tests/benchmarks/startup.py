@@ -1,6 +1,7 @@
-"""Start-up against importing NumPy, and reading a large YAML dump against PyYAML's C loader."""
+"""Start-up against importing NumPy or another release, and reading a large YAML dump against PyYAML's C loader."""
 
 import argparse
+import resource
 import subprocess
 import sys
 import tempfile
@@ -25,8 +26,32 @@ def best_of(runs, action):
     return min(seconds() for _ in range(runs))
 
 
-def command_seconds(runs, *arguments):
-    return best_of(runs, lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True))
+def cpu_seconds(command):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(command, check=True, capture_output=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def best_in_turns(runs, *commands):
+    """In turns, so that a busy spell of the machine falls on all alike."""
+    return [min(own) for own in zip(*(map(cpu_seconds, commands) for _ in range(runs)), strict=True)]
+
+
+def starts(folder):
+    """By name, the commands of the installation whose `fumarole` and `python` are in the folder."""
+    gpus = ["-f", EXAMPLES / "gpus"]
+    arguments = {
+        "--help": ["--help"],
+        "plugins": ["plugins"],
+        "schedule": ["schedule", *gpus],
+        "check": ["check", *gpus],
+        "explain": ["explain", "train", *gpus],
+        "simulate": ["simulate", "--nodes", "2:cpu=16,memory=64Gi", "--generate", "jobs=3"],
+        **{f"the {name} example": ["schedule", "-f", EXAMPLES / name] for name in GUIDES},
+    }
+    function = [folder / "python", "-c", "import fumarole, sys; fumarole.schedule(sys.argv[1])", EXAMPLES / "gpus"]
+    return {name: [folder / "fumarole", *own] for name, own in arguments.items()} | {"fumarole.schedule()": function}
 
 
 def dumped_pods(count):
@@ -69,14 +94,18 @@ class PlainDumper(yaml.CSafeDumper):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=9, help="each command's figure is the best of this many")
-    parser.add_argument("--pods", type=int, default=10_000)
+    parser.add_argument("--pods", type=int, default=10_000, help="in the dump; 0 leaves it out")
+    parser.add_argument(
+        "--beside", type=Path, metavar="PATH", help="another release's fumarole command, in its virtual environment"
+    )
     options = parser.parse_args()
-    numpy = command_seconds(options.runs, "-c", "import numpy")
-    print(f"import numpy: {numpy:.3f} s")
-    commands = {"--help": ["--help"]} | {f"the {name} example": ["schedule", "-f", EXAMPLES / name] for name in GUIDES}
-    for name, arguments in commands.items():
-        seconds = command_seconds(options.runs, "-m", "fumarole", *arguments)
-        print(f"{name}: {seconds:.3f} s, {seconds / numpy:.1f} times as long", flush=True)
+    others = starts(options.beside.parent) if options.beside else {}
+    for name, command in starts(Path(sys.executable).parent).items():
+        ours, theirs = best_in_turns(options.runs, command, others.get(name, [sys.executable, "-c", "import numpy"]))
+        other = "the other release" if others else "import numpy"
+        print(f"{name}: {ours:.3f} s of CPU time, {ours / theirs:.2f} times {other} ({theirs:.3f} s)", flush=True)
+    if not options.pods:
+        return
     with tempfile.TemporaryDirectory() as scratch:
         dump = Path(scratch, "dump.yaml")
         dump.write_text(yaml.dump(dumped_pods(options.pods), Dumper=PlainDumper))

@@ -12,7 +12,6 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
-import yaml
 
 from fumarole.findings import Finding, InputError
 from fumarole.wording import inert
@@ -45,7 +44,7 @@ def show(output: str, data: Callable[[], dict[str, Any]], tables: Callable[[], I
     if output == "json":
         click.echo(_json(data()))
     elif output == "yaml":
-        click.echo(yaml.dump(data(), Dumper=_Dumper, sort_keys=False, width=200), nl=False)
+        click.echo(_yaml(data()), nl=False)
     else:
         from fumarole.report.terminal.screen import console
 
@@ -54,12 +53,6 @@ def show(output: str, data: Callable[[], dict[str, Any]], tables: Callable[[], I
             for renderable in tables():
                 screen.print(renderable)
         click.echo(re.sub(r" +$", "", captured.get(), flags=re.MULTILINE), nl=False, color=screen.is_terminal)
-
-
-class _Dumper(yaml.CSafeDumper):
-    def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
-        """JSON can hold half a surrogate pair. YAML cannot, even as an escape."""
-        return super().represent_scalar(tag, value.encode(errors="backslashreplace").decode(), style)
 
 
 @contextmanager
@@ -87,3 +80,14 @@ def _json(data: dict[str, Any]) -> str:
         return f"  {json.dumps(key)}: {json.dumps(value)}"
 
     return "{\n" + ",\n".join(member(key, value) for key, value in data.items()) + "\n}"
+
+
+def _yaml(data: dict[str, Any]) -> str:
+    import yaml
+
+    class Dumper(yaml.CSafeDumper):
+        def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
+            """JSON can hold half a surrogate pair. YAML cannot, even as an escape."""
+            return super().represent_scalar(tag, value.encode(errors="backslashreplace").decode(), style)
+
+    return yaml.dump(data, Dumper=Dumper, sort_keys=False, width=200)

@@ -13,7 +13,6 @@ import attrs
 
 from fumarole.documents.located import Located
 from fumarole.documents.packing import unpacked
-from fumarole.documents.syntax import Malformed, parse_source
 from fumarole.findings import Finding, InputError
 
 MAX_FILE_BYTES = 768 * 2**20
@@ -50,6 +49,8 @@ def read(path: str | os.PathLike[str]) -> list[Located]:
 
 def parse(text: str, name: str) -> list[Located]:
     """Every document of a text that is not empty. `name` stands for its file in messages."""
+    from fumarole.documents.syntax import Malformed, parse_source  # With PyYAML, which is slow to import.
+
     text = text.removeprefix("\ufeff")
     if _suffix(name) == ".csv" or _lists_nodes(text):
         return [Located.of(NodeList(text), name)]

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from fumarole.documents.sources import Key, Source
-from fumarole.documents.syntax import Malformed, parse_source
 from fumarole.findings import Finding, InputError, Severity
 
 
@@ -58,6 +57,8 @@ class Located:
 
     def embedded(self) -> Located:
         """The YAML document that this string holds, or a list of its objects. Lines are those of the outer file."""
+        from fumarole.documents.syntax import Malformed, parse_source
+
         if not isinstance(self.value, str):
             raise self.error("wrong-type", "expected text that holds YAML")
         try:

@@ -6,7 +6,8 @@ from typing import Any
 
 import yaml
 
-from fumarole.documents.sources import JsonSource, Source, YamlSource, skip_json_gap
+from fumarole.documents.sources import JsonSource, Source, skip_json_gap
+from fumarole.documents.yaml_source import YamlSource
 from fumarole.documents.yaml_walk import Malformed, too_deep, walk
 
 __all__ = ["Malformed", "parse_source"]

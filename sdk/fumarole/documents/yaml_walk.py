@@ -13,7 +13,8 @@ from typing import Any
 import yaml
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent, SequenceStartEvent
 
-from fumarole.documents.sources import Path, Span
+from fumarole.documents.sources import Path
+from fumarole.documents.yaml_source import Span
 
 MAX_DEPTH = 100
 MAX_ALIASED_VALUES = 5_000_000

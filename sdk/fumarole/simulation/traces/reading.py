@@ -1,4 +1,4 @@
-"""Picks the reader for a trace."""
+"""Reads a trace, in whichever way it is given."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
