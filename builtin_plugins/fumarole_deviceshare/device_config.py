@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeVar
 
-import yaml
-
 from fumarole import Kind
 from fumarole_deviceshare.mig import Geometry
 from fumarole_shared.records import section
@@ -42,6 +40,8 @@ def config_map(key: str) -> Kind[DeviceConfig]:
 
 
 def _read(manifest: Mapping[str, Any]) -> DeviceConfig:
+    import yaml
+
     text = section(manifest, "data").get(_KEY)
     if not isinstance(text, str):
         raise ValueError(f"data has no text under {_KEY}")

@@ -12,7 +12,7 @@ EXTRAS = {"aiohttp", "prometheus_client", "cel_expr_python", "distributed", "opt
 FOR_PAGES = {"jinja2", "pygal"}
 SIMULATOR = {"fumarole.simulation.playback"}
 FOR_OTHER_INPUTS = {
-    *("asyncio", "cattrs", "hashlib", "multiprocessing", "structlog", "zoneinfo"),
+    *("asyncio", "cattrs", "multiprocessing", "structlog", "zoneinfo"),
     "fumarole.manifests.admission.creation",
     "fumarole.manifests.workloads.kubernetes",
     "fumarole.simulation.traces.formats",
@@ -33,7 +33,7 @@ def imported_by(statements, *arguments):
     [
         (["--help"], {"numpy", "yaml"}),
         (["plugins"], {"yaml", "fumarole.manifests.loader", *SIMULATOR}),
-        (["schedule", "-f", EXAMPLE], {"logging", "fumarole.authoring.profiler", *SIMULATOR}),
+        (["schedule", "-f", EXAMPLE], {"hashlib", "logging", "fumarole.authoring.profiler", *SIMULATOR}),
         (["check", "-f", EXAMPLE], SIMULATOR),
         (["explain", "train", "-f", EXAMPLE], SIMULATOR),
         (["plan", "room", "train", "-f", EXAMPLE], SIMULATOR),
