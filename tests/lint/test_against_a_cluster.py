@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 import fumarole
+from fumarole import cached, hookimpl
 from fumarole.testing import Cluster
 from tests.conformance.recorded import NOW, cases
 from tests.lint.helpers import codes, config, entry, line_of, only
@@ -171,6 +172,37 @@ def test_a_job_that_only_has_to_wait_is_no_finding(two_nodes):
     two_nodes.job("follower", cpu=1, spec={"affinity": affinity})
 
     assert codes(None, two_nodes.manifests) == []
+
+
+@pytest.mark.parametrize("declared", [cached, cached(by=lambda task: None, reads="static")], ids=["bare", "static"])
+@pytest.mark.parametrize("wakes_in", ["constructor", "predicate", None])
+def test_a_refusal_that_will_end_is_not_for_ever(two_nodes, declared, wakes_in):
+    class Maintenance:
+        def __init__(self, session):
+            self.wake = lambda where: where == wakes_in and session.wake_at(session.now + 3600)
+            self.wake("constructor")
+
+        @hookimpl
+        @declared
+        def predicate_fn(self, node):
+            self.wake("predicate")
+            return "it is under maintenance"
+
+    class Earlier:
+        def __init__(self, session):
+            session.wake_at(session.now + 1)
+
+        @hookimpl
+        def job_order_fn(self, job):
+            return 0
+
+    two_nodes.job("patient", cpu=1)
+    two_nodes.job("lost", cpu=1, spec={"nodeSelector": {"zone": "z"}})
+    plugins = {"earlier": Earlier, "maintenance": Maintenance}
+    findings = fumarole.check(two_nodes.manifests, config(["gang", *plugins, "predicates"]), plugins=plugins)
+
+    never = " ".join(one.message for one in findings if one.code == "never-fits-nodes")
+    assert ("patient-0" in never, "lost-0" in never) == (wakes_in is None, True)
 
 
 def test_without_a_gang_plugin_one_pod_is_a_start(two_nodes):

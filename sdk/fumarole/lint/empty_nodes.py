@@ -14,6 +14,7 @@ from fumarole.engine.placement.survey import most_common, refusal_counts, worded
 from fumarole.engine.placement.tracer import Learnt, TracedColumn, Tracer
 from fumarole.lint.minimum import Minimum
 from fumarole.lint.resources import ResourceNames
+from fumarole.lint.waking import Waking
 from fumarole.model.nodes import Mask, Nodes
 from fumarole.model.resources import EPSILON, Resources
 from fumarole.model.state import Task
@@ -49,20 +50,30 @@ class _BareCheck:
 
 
 class EmptyNodes:
-    def __init__(self, cycle: Cycle, names: ResourceNames) -> None:
-        # Only a check that reads no pods refuses a node for good.
-        checks, self._names = cycle.tiers.hooks["predicate_fn"], names
+    def __init__(self, cycle: Cycle, names: ResourceNames, waking: Waking) -> None:
+        self._cycle, self._names, self._waking = cycle, names, waking
+        self._table = cycle.cluster.table
+        self._allocatable = Nodes(self._table, self._table.all_rows).allocatable
+        self._pick_checks()
+
+    def _pick_checks(self) -> None:
+        """Only one that reads no pods refuses a node for good, and only if its plugin waits for no time."""
+        cycle, self._left_out = self._cycle, frozenset(self._waking.plugins)
+        checks = [hook for hook in cycle.tiers.hooks["predicate_fn"] if hook.plugin not in self._left_out]
         lasting = [hook for hook in checks if hook.cached and hook.cached.reads == "static"]
         bare = [hook for hook in checks if hook.cached and hook.cached.reads == "auto"]
         self._bare = [_BareCheck(hook, cycle) for hook in bare if cycle.cluster.nodes]
         self._placer = Placer(cycle.cluster, lasting, (), (), True)
         self._shapes = [hook.shape_of for hook in lasting]
-        self._table = cycle.cluster.table
-        self._allocatable = Nodes(self._table, self._table.all_rows).allocatable
         self._rooms: dict[Hashable, _Room] = {}
 
     def obstacle(self, minimum: Minimum) -> tuple[str, str] | None:
         """What keeps the gang, or one of its pods, from ever running; and the fix."""
+        while (found := self._obstacle(minimum)) and self._left_out != self._waking.plugins:
+            self._pick_checks()
+        return found
+
+    def _obstacle(self, minimum: Minimum) -> tuple[str, str] | None:
         if len(self._rooms) > _MOST_REMEMBERED:
             self._rooms.clear()
         rooms = {task: self._room(task) for task in minimum.tasks}

@@ -9,6 +9,7 @@ from fumarole.config.schema import Settings
 from fumarole.engine.cycle import Cycle
 from fumarole.engine.hooks import Hook
 from fumarole.engine.loading.policy import Policy
+from fumarole.engine.observers import Observer
 from fumarole.engine.scheduler import Scheduler
 from fumarole.engine.services import Services
 from fumarole.engine.working_copy import WorkingCopy
@@ -23,10 +24,11 @@ Implementers = Mapping[str, Sequence[Settings]]
 _MOST_WARNINGS = 10
 
 
-def open_cycle(policy: Policy, snapshot: Snapshot, services: Services) -> Cycle:
+def open_cycle(policy: Policy, snapshot: Snapshot, services: Services, observers: Sequence[Observer] = ()) -> Cycle:
     """Errors in the configuration are set aside, so that what remains of it is checked in the same run."""
     usable = attrs.evolve(policy.silenced(), findings=())
-    return Scheduler(usable, services, never_calls_out=True).open(WorkingCopy(snapshot), snapshot.now)
+    scheduler = Scheduler(usable, services, observers=observers, never_calls_out=True)
+    return scheduler.open(WorkingCopy(snapshot), snapshot.now)
 
 
 def implementers_of(cycle: Cycle) -> Implementers:

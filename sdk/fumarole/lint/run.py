@@ -12,6 +12,7 @@ from fumarole.engine.loading.policy import Policy
 from fumarole.engine.services import Services
 from fumarole.findings import Finding, InputError
 from fumarole.lint.configuration import configuration_findings
+from fumarole.lint.empty_nodes import EmptyNodes
 from fumarole.lint.gang_eviction import check_preemption_policies, gang_eviction_findings
 from fumarole.lint.idle import check_idle_jobs, check_idle_queues, idle_entries
 from fumarole.lint.marks import Marks
@@ -23,6 +24,7 @@ from fumarole.lint.resources import ResourceNames, argument_findings, check_reso
 from fumarole.lint.takers import Takers
 from fumarole.lint.tiers import quota_findings, skipped_votes
 from fumarole.lint.topology import check_topologies
+from fumarole.lint.waking import Waking
 from fumarole.lint.workloads import check_jobs, check_reservations
 from fumarole.manifests.loader import Loaded, load
 from fumarole.offline.scenario import (
@@ -80,7 +82,7 @@ def examine(
 
 
 def _findings(policy: Policy, loaded: Loaded, services: Services, is_configured: bool) -> Iterator[Finding]:
-    cycle = open_cycle(policy, loaded.snapshot, services)
+    cycle = open_cycle(policy, loaded.snapshot, services, [waking := Waking()])
     implementers = implementers_of(cycle)
     takers, names, places = Takers(policy, implementers), ResourceNames(cycle), Places(loaded)
 
@@ -101,7 +103,7 @@ def _findings(policy: Policy, loaded: Loaded, services: Services, is_configured:
         check_idle_queues(cycle, takers, places)
         check_idle_jobs(names.asked, cycle, takers, places)
     Marks(loaded, takers).check(places, is_configured=is_configured)
-    check_jobs(cycle, names, places)
+    check_jobs(cycle, EmptyNodes(cycle, names, waking), places)
     # These two look at the pods that the last has created.
     check_topologies(cycle, takers, places)
     check_preemption_policies(cycle, places)

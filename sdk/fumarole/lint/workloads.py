@@ -6,7 +6,6 @@ from fumarole.lint.empty_nodes import EmptyNodes
 from fumarole.lint.limits import amounts, beyond, cap_of, more_room
 from fumarole.lint.minimum import Minimum
 from fumarole.lint.places import Places
-from fumarole.lint.resources import ResourceNames
 from fumarole.model.resources import NOTHING, Resources
 from fumarole.model.snapshot import Phase, Status
 from fumarole.model.state import Job
@@ -32,9 +31,8 @@ def check_reservations(cycle: Cycle, places: Places) -> None:
             places.about_job("admitted-without-pods", job, message, fix)
 
 
-def check_jobs(cycle: Cycle, names: ResourceNames, places: Places) -> None:
+def check_jobs(cycle: Cycle, nodes: EmptyNodes, places: Places) -> None:
     """It admits the waiting jobs and creates their pods, so the cycle is of no use afterwards."""
-    nodes = EmptyNodes(cycle, names)
     for job in [job for job in cycle.cluster.jobs.values() if job.counts.pending or job.planned]:
         faces_vote = job.phase is Phase.PENDING and cycle.policy.admits
         cycle.cluster.set_phase(job, Phase.INQUEUE)
