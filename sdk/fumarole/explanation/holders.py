@@ -14,6 +14,8 @@ from fumarole.model.snapshot import Phase, Status
 from fumarole.model.state import Job, Node, Queue, Task
 from fumarole.offline.shortage import ON_NODES, Shortage
 
+_DEVICE_CLASS = "deviceclass/"
+
 
 def holders_of(shortage: Shortage, job: Job, cluster: WorkingCopy) -> list[Holder]:
     """On the nodes that suit it, or within the limit that it met."""
@@ -84,12 +86,13 @@ def ranked(
     for holder in dict.fromkeys(holders):
         if but is None or but not in (holder, getattr(holder, "job", None)):
             parts[_identity(holder)].append(holder)
-    totals = {
-        identity: Resources.sum(
-            [*(held_by(one, with_admitted=with_admitted) for one in own), _claimed(own, cluster)]
-        ).raw
-        for identity, own in parts.items()
-    }
+    counts_devices = any(name.startswith(_DEVICE_CLASS) for name in resources)
+
+    def held(own: Sequence[Job | Task]) -> Resources:
+        requested = Resources.sum(held_by(one, with_admitted=with_admitted) for one in own)
+        return requested + _claimed(own, cluster) if counts_devices else requested
+
+    totals = {identity: held(own).raw for identity, own in parts.items()}
     found = [
         Holder(*identity, Resources.from_raw({name: total[name] for name in resources if total[name]}))
         for identity, total in totals.items()
@@ -102,7 +105,7 @@ def _claimed(holders: Iterable[Job | Task], cluster: WorkingCopy) -> Resources:
     tasks = (task for one in holders for task in (one.tasks if isinstance(one, Job) else [one]) if task.node)
     keys = {f"{task.namespace}/{entry.claim}" for task in tasks for entry in task.devices}
     claims = filter(None, (cluster.objects.get(RESOURCE_CLAIM, key) for key in keys))
-    return Resources(Counter(f"deviceclass/{name}" for claim in claims for name in _classes_allocated(claim)))
+    return Resources(Counter(f"{_DEVICE_CLASS}{name}" for claim in claims for name in _classes_allocated(claim)))
 
 
 def _classes_allocated(claim: Manifest) -> Iterator[object]:

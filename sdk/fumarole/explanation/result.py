@@ -139,6 +139,12 @@ class Change:
     value: Any = None
     role: str | None = None
     """For `pods`: only those of this task of the job. For a job's `networkTopology`: that of this subgroup policy."""
+    _sets_amounts: bool = attrs.field(default=False, kw_only=True, eq=False, repr=False, alias="_sets_amounts")
+    """Whether the value is amounts by resource, each of which replaces the one before."""
+
+    def _overrules(self, earlier: "Change") -> bool:
+        is_same_field = (self.target, self.name, self.field) == (earlier.target, earlier.name, earlier.field)
+        return self._sets_amounts and is_same_field and earlier.value.keys() <= self.value.keys()
 
 
 @attrs.frozen
@@ -219,7 +225,8 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Resources):
         return value.quantities()
     if attrs.has(type(value)):
-        value = {name: part for name, part in attrs.asdict(value, recurse=False).items() if part is not None}
+        fields = attrs.asdict(value, recurse=False)
+        value = {name: part for name, part in fields.items() if part is not None and not name.startswith("_")}
     if isinstance(value, Mapping):
         return {key: _plain(part) for key, part in value.items()}
     return [_plain(part) for part in value] if isinstance(value, list | tuple) else value

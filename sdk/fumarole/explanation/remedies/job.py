@@ -183,7 +183,8 @@ class _Job:
         most = Resources.from_raw({resource: float(raw)})
         smaller = _respec(partial(_at_most, most))
         changes, minimums = self._minimums(list(map(_if_pending(smaller), self._pods)), self._group.min_member)
-        change = Change(f"ask for at most {most} a pod", "pods", self._key, "requests", most.quantities())
+        text = f"ask for at most {most} a pod"
+        change = Change(text, "pods", self._key, "requests", most.quantities(), _sets_amounts=True)
         return Attempt([change, *changes], self._with(smaller, **minimums))
 
     def _minimums(self, pods: Sequence[Pod], least: int) -> tuple[list[Change], dict[str, Any]]:
@@ -205,7 +206,8 @@ class _Job:
         for name, amount in group.min_quota.items():
             plain = name.removeprefix("requests.").removeprefix("count/")
             quota[name] = amount * new[plain] / old[plain] if old[plain] else amount
-        change = Change(f"let minResources fall to {new}", "job", self._key, "minResources", new.quantities())
+        text = f"let minResources fall to {new}"
+        change = Change(text, "job", self._key, "minResources", new.quantities(), _sets_amounts=True)
         return [change], {"min_resources": new, "min_quota": quota}
 
     def _with(self, alter: Callable[[Pod], Pod], **parts: Any) -> Scenario:

@@ -16,8 +16,6 @@ from fumarole.explanation.remedies.queues import queue_ideas
 from fumarole.explanation.remedies.quotas import quota_ideas
 from fumarole.explanation.result import Change, Remedy, Search
 
-_AMOUNTS = ("requests", "minResources")
-
 
 def gets_further(before: Inquiry, after: Inquiry) -> bool:
     """Whether the pod runs; or whether the job has its minimum, with more pods than before."""
@@ -157,12 +155,7 @@ class _RemedySearch:
 
 def _together(earlier: Sequence[Change], later: Sequence[Change]) -> list[Change]:
     """An amount that is set twice is told once."""
-
-    def is_overruled(old: Change) -> bool:
-        alike = (new for new in later if (new.target, new.name, new.field) == (old.target, old.name, old.field))
-        return old.field in _AMOUNTS and any(old.value.keys() <= new.value.keys() for new in alike)
-
-    return [*(old for old in earlier if not is_overruled(old)), *later]
+    return [*(old for old in earlier if not any(new._overrules(old) for new in later)), *later]
 
 
 def _obstacle(inquiry: Inquiry) -> Hashable:
