@@ -37,6 +37,10 @@ class InputError(Exception):
         return "\n".join(map(str, self.findings))
 
 
+def bad_option(message: str, fix: str = "") -> InputError:
+    return InputError(Finding("bad-option", message, fix))
+
+
 def did_you_mean(word: object, known: Iterable[str]) -> str:
     """A sentence that names the nearest valid spelling, or nothing when none is near."""
     by_lower_case = {name.lower(): name for name in known}

@@ -6,7 +6,7 @@ import signal
 import threading
 from importlib.util import find_spec
 
-from fumarole.findings import Finding, InputError
+from fumarole.findings import Finding, InputError, bad_option
 
 _ADDRESS = re.compile(r"\[?(?P<host>[^\[\]]*?)\]?:(?P<port>\d{1,5})", re.ASCII)
 _AUTHORITY = re.compile(r"((?P<name>[\w.-]+)|\[(?P<bracketed>[\w:.%]+)\])(:\d*)?|(?P<bare>[\da-f:]+)", re.ASCII)
@@ -21,7 +21,7 @@ def require_extra() -> None:
 def parse_address(listen: str, default_host: str = "127.0.0.1") -> tuple[str, int]:
     match = _ADDRESS.fullmatch(listen)
     if not match or int(match["port"]) > 65535:
-        raise InputError(Finding("bad-option", f"{listen!r} is not an address such as 127.0.0.1:8080"))
+        raise bad_option(f"{listen!r} is not an address such as 127.0.0.1:8080")
     return match["host"] or default_host, int(match["port"])
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from fumarole.cli.options import together
-from fumarole.findings import Finding, InputError
+from fumarole.findings import bad_option
 
 _IGNORED = {
     "logs are JSON lines on stderr, and a plugin's logLevel makes it say more": (
@@ -100,7 +100,7 @@ def translate(settings: dict[str, Any]) -> dict[str, str]:
 
     for entry, (harmless, advice) in _REFUSED.items():
         if take(entry) not in (None, harmless):
-            raise InputError(Finding("bad-option", f"--{entry.removesuffix('?')} is not supported as given", advice))
+            raise bad_option(f"--{entry.removesuffix('?')} is not supported as given", advice)
     ignored = {
         f"--{entry.removesuffix('?')}": why
         for why, entries in _IGNORED.items()
@@ -133,12 +133,12 @@ def _gates(lists: tuple[str, ...]) -> dict[str, bool]:
         if gate not in f"{_GATES[is_on]} {_GATES[None]}".split():
             message = f"the feature gate {gate}={str(is_on).lower()} is not supported, and may change decisions"
             advice = "Remove it, and see with --dry-run whether the decisions are those that you want."
-            raise InputError(Finding("bad-option", message, advice))
+            raise bad_option(message, advice)
     return gates
 
 
 def _is_on(what: str, value: str) -> bool:
     word = value.strip().lower()
     if word not in ("1", "t", "true", "0", "f", "false"):
-        raise InputError(Finding("bad-option", f"{what} must be true or false, not {value!r}"))
+        raise bad_option(f"{what} must be true or false, not {value!r}")
     return word in ("1", "t", "true")

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from fumarole.comparison.result import Comparison, PodDifference
-from fumarole.findings import Finding, InputError, did_you_mean
+from fumarole.findings import bad_option, did_you_mean
 from fumarole.wording import listed, plural
 
 Gate = Callable[[Comparison, int], Iterator[str]]
@@ -44,7 +44,7 @@ def named_gates(fail_on: str | Iterable[str]) -> list[Gate]:
     for name in names:
         if name not in _GATES:
             fix = did_you_mean(name, _GATES) or f"Choose from {listed(_GATES)}"
-            raise InputError(Finding("bad-option", f"--fail-on: there is no check {name!r}", fix))
+            raise bad_option(f"--fail-on: there is no check {name!r}", fix)
     return [_GATES[name] for name in names]
 
 

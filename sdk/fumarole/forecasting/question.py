@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Unpack
 
 from fumarole.config.sources import Source
-from fumarole.findings import Finding, InputError
+from fumarole.findings import InputError, bad_option
 from fumarole.offline.scenario import Options, Scenario, Sources, load_scenario
 from fumarole.simulation.residents import residents
 
@@ -19,7 +19,7 @@ def load_question(
 ) -> tuple[Scenario, PastJobs | None]:
     if history is None:
         if columns:
-            raise InputError(Finding("bad-option", "--column is for --history"))
+            raise bad_option("--column is for --history")
         return load_scenario(manifests, config, **options), None
     from fumarole.forecasting.history import read_history
 

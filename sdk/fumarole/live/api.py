@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from fumarole.config.sources import Source
 from fumarole.engine.loading.catalog import Extras
-from fumarole.findings import Finding, InputError
+from fumarole.findings import bad_option
 from fumarole.kube.api import Kubeconfig
 from fumarole.kube.scope import Scope
 from fumarole.serving import parse_address, require_extra
@@ -60,9 +60,9 @@ def run(
     volcanos_lease = leader_elect_resource_namespace or "volcano-system", leader_elect_resource_name or "volcano"
     for name in (*names, namespace, default_queue, *volcanos_lease):
         if not _NAME.fullmatch(name):
-            raise _bad_option(f"{name!r} is not a name that Kubernetes allows")
+            raise bad_option(f"{name!r} is not a name that Kubernetes allows")
     if not period > 0:
-        raise _bad_option("the period must be above 0")
+        raise bad_option("the period must be above 0")
     timing = Timing(*_timing(lease_duration, leader_elect_renew_deadline, leader_elect_retry_period))
     scope = Scope(frozenset(map(_label, _items(node_selector))), default_queue, priority_class)
     post, routes = Post(names, period, namespace, scope), _routes(listen, listen_address, healthz_address)
@@ -90,12 +90,12 @@ def run(
 def _timing(duration: float, deadline: float | None, retry: float | None) -> tuple[int, float, float]:
     """For 15 s the defaults are the 10 s and 2 s of Kubernetes' own components."""
     if not duration >= 1:
-        raise _bad_option("the lease duration must be at least 1s")
+        raise bad_option("the lease duration must be at least 1s")
     seconds = round(duration)
     deadline = seconds * 2 / 3 if deadline is None else deadline
     retry = deadline / 5 if retry is None else retry
     if not 0 < retry < deadline < seconds:
-        raise _bad_option(
+        raise bad_option(
             f"the lease's retry period ({retry:g}s), renew deadline ({deadline:g}s) and duration ({seconds}s)"
             " must each be longer than the one before, and above 0"
         )
@@ -112,7 +112,7 @@ def _label(selector: str) -> tuple[str, str]:
     """Volcano skips a malformed one, and may then use every node."""
     key, _, value = map(str.strip, selector.partition(":"))
     if not (key and value):
-        raise _bad_option(f"the node selector {selector!r} is not LABEL:VALUE, such as volcano.sh/role:train")
+        raise bad_option(f"the node selector {selector!r} is not LABEL:VALUE, such as volcano.sh/role:train")
     return key, value
 
 
@@ -127,7 +127,3 @@ def _routes(listen: str | None, metrics: str | None, health: str | None) -> dict
         if address is not None:
             routes.setdefault(parse_address(address, default_host), set()).update(paths)
     return routes
-
-
-def _bad_option(message: str) -> InputError:
-    return InputError(Finding("bad-option", message))

@@ -17,7 +17,7 @@ from fumarole.documents import Located
 from fumarole.engine.loading.catalog import Catalog, Extras
 from fumarole.engine.loading.policy import Policy, resolve
 from fumarole.engine.services import Services
-from fumarole.findings import Finding, InputError
+from fumarole.findings import Finding, InputError, bad_option
 from fumarole.manifests.loader import LoadOptions, load
 from fumarole.manifests.objects import Deletion
 from fumarole.model.kinds import AnyKind
@@ -157,5 +157,5 @@ def epoch_seconds(now: object) -> float:
         seconds = math.nan
     if not math.isfinite(seconds):
         fix = "Give seconds since 1970, a datetime, or text such as 2026-03-01T12:00:00Z"
-        raise InputError(Finding("bad-option", f"now: {now!r} is not a time", fix))
+        raise bad_option(f"now: {now!r} is not a time", fix)
     return seconds

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 import attrs
 
 from fumarole.answers import Cause
-from fumarole.findings import Finding, InputError
+from fumarole.findings import bad_option
 from fumarole.model.lineage import lineage
 from fumarole.planning.goals import UNFINISHED, Goal
 from fumarole.simulation.experiment import Trial
@@ -70,7 +70,7 @@ class GoalVerdict:
     def _value(self, goal: Goal) -> float | None:
         """A job that still waits when the run is cut counts as if it started then, unless that flatters the figure."""
         if not (jobs := self._jobs_of([goal])):
-            raise InputError(Finding("bad-option", f"--goal {goal.text!r}: none of its jobs arrives before --until"))
+            raise bad_option(f"--goal {goal.text!r}: none of its jobs arrives before --until")
         figures = self._result.summary if goal.queue is None else self._result.queues[goal.queue]
         values = [goal.value_in(figures)]
         if (cut := self._cut_at) is not None:

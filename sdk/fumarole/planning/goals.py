@@ -8,7 +8,7 @@ from typing import Any
 
 import attrs
 
-from fumarole.findings import Finding, InputError, did_you_mean
+from fumarole.findings import InputError, bad_option, did_you_mean
 from fumarole.simulation.ranking import METRICS, MORE_IS_BETTER, is_time
 from fumarole.simulation.result import Figures
 from fumarole.simulation.values import seconds
@@ -88,4 +88,4 @@ def _number(text: str, value: str, is_part: bool) -> float:
 
 
 def _bad(text: str, message: str, fix: str = "") -> InputError:
-    return InputError(Finding("bad-option", f"--goal {text!r}: {message}", fix))
+    return bad_option(f"--goal {text!r}: {message}", fix)

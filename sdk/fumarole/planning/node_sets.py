@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from fumarole.findings import Finding, InputError, did_you_mean
+from fumarole.findings import Finding, InputError, bad_option, did_you_mean
 from fumarole.model.selectors import Requirement, Selector
 from fumarole.model.snapshot import StaticNode
 from fumarole.wording import listed
@@ -18,7 +18,7 @@ _TERM = re.compile(
 def chosen_nodes(nodes: Sequence[StaticNode], patterns: Sequence[str], selector: str | None) -> list[str]:
     """Those that match any pattern, and the selector. Raises InputError if a pattern or the selector matches none."""
     if not patterns and selector is None:
-        raise InputError(Finding("bad-option", "no nodes are named", "Give a name, a pattern such as 'l4-*', or -l."))
+        raise bad_option("no nodes are named", "Give a name, a pattern such as 'l4-*', or -l.")
     names = [node.name for node in nodes]
     for pattern in patterns:
         if not any(fnmatchcase(name, pattern) for name in names):
@@ -48,7 +48,7 @@ def _parse(selector: str) -> Selector:
         match = _TERM.fullmatch(term.strip())
         if match is None or (match["absent"] and (match["sign"] or match["word"])):
             fix = "Write it as for kubectl: pool=l4,zone!=a or 'pool in (l4,a100)'."
-            raise InputError(Finding("bad-option", f"{term.strip()!r} is not a label selector", fix))
+            raise bad_option(f"{term.strip()!r} is not a label selector", fix)
         if match["sign"] or match["word"]:
             operator = "NotIn" if match["sign"] == "!=" or match["word"] == "notin" else "In"
             values = [match["value"]] if match["sign"] else match["values"].split(",")

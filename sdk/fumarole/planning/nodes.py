@@ -10,7 +10,7 @@ import attrs
 
 from fumarole.answers import Cause
 from fumarole.config.sources import Source
-from fumarole.findings import Finding, InputError
+from fumarole.findings import InputError, bad_option
 from fumarole.manifests.made_up_nodes import MAX_NODES
 from fumarole.model.resources import NOTHING
 from fumarole.model.snapshot import Status
@@ -88,7 +88,7 @@ class NodePlanner:
     ) -> None:
         self._like, self._goals = like, [parse_goal(text) for text in several(goals)]
         if not self._goals:
-            raise InputError(Finding("bad-option", "a plan needs a goal", "Give one like 'wait.p95<=1h'"))
+            raise bad_option("a plan needs a goal", "Give one like 'wait.p95<=1h'")
         self._stage = _stage(manifests, config, like, [] if seed is None else [from_numpy(seed)], options)
         [source], [(self._seed, trace)] = self._stage.sides, self._stage.traces.items()
         baseline = self._stage.baseline(source)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 import attrs
 
 from fumarole.documents import Located
-from fumarole.findings import Finding, InputError, did_you_mean
+from fumarole.findings import Finding, bad_option, did_you_mean
 from fumarole.model.kinds import AnyKind
 from fumarole.model.snapshot import QueueSpec, Snapshot
 from fumarole.model.units import format_duration
@@ -18,7 +18,7 @@ from fumarole.simulation.rereading import Load, Rereading
 from fumarole.simulation.residents import residents, warn_of_endless, without
 from fumarole.simulation.revisions import Revision
 from fumarole.simulation.traces.jobs import Trace
-from fumarole.simulation.values import bad_option, factor, seconds, several
+from fumarole.simulation.values import factor, seconds, several
 from fumarole.simulation.world import World
 
 _LEAST_PERIOD = 0.001
@@ -31,10 +31,10 @@ def new_world(
     additions = node_additions(whole, snapshot.nodes, several(options.get("add_nodes", ())))
     if not snapshot.nodes and not additions and not orders:
         fix = "Add them with -f, or make some up: --nodes 3:cpu=8,memory=32Gi"
-        raise InputError(Finding("bad-option", "there are no nodes", fix))
+        raise bad_option("there are no nodes", fix)
     given, usual = options.get("period"), trace.rhythm.period if trace.rhythm else 1.0
     if 0 < (period := usual if given is None else seconds("--period", given)) < _LEAST_PERIOD:
-        raise InputError(Finding("bad-option", "--period must be 0, or at least 1ms"))
+        raise bad_option("--period must be 0, or at least 1ms")
     coming = coming_queues(orders)
     until, checkpoint, speed = options.get("until"), options.get("checkpoint"), options.get("speed")
     return World(
@@ -83,13 +83,13 @@ def with_revisions(
         for order in orders:
             if order.time > world.until:
                 raise bad_option(
-                    order.option, f"it has no effect, since the run ends at {format_duration(world.until)}"
+                    f"{order.option}: it has no effect, since the run ends at {format_duration(world.until)}"
                 )
             while additions and additions[0].time <= order.time:
                 reading.add_nodes(additions.pop(0).nodes)
             revisions.append(_follow(reading, order, ends_jobs=world.residents is not None))
             if clash := {node.name for one in additions for node in one.nodes}.intersection(revisions[-1].nodes):
-                raise bad_option(order.option, f"--add-nodes adds a node called {min(clash)} later")
+                raise bad_option(f"{order.option}: --add-nodes adds a node called {min(clash)} later")
         findings += reading.findings
     findings += warn_of_endless([*(world.residents or ()), *(job for one in revisions for job in one.residents)])
     return attrs.evolve(world, revisions=revisions)

@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 
-from fumarole.findings import Finding, InputError
-from fumarole.simulation.values import bad_option
+from fumarole.findings import Finding, InputError, bad_option
 
 _CONNECT_SECONDS = 10
 
@@ -72,6 +71,6 @@ def dask_cluster(address: str) -> Iterator[Executor]:
         resolve_address(address)
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
-        raise bad_option(f"--dask {address}", str(error)) from None
+        raise bad_option(f"--dask {address}: {error}") from None
     with client:
         yield client.get_executor(pure=False)  # type: ignore[no-untyped-call]

@@ -11,7 +11,7 @@ from fumarole.collector import collector_paused
 from fumarole.config.sources import Source
 from fumarole.engine.loading.catalog import Catalog, Extras
 from fumarole.engine.loading.policy import Policy, resolve
-from fumarole.findings import Finding, InputError
+from fumarole.findings import Finding, InputError, bad_option
 from fumarole.model.snapshot import Snapshot
 from fumarole.offline.scenario import Sources, load_policy, load_snapshot, read_inputs
 from fumarole.offline.sides import Configs, Side
@@ -23,7 +23,7 @@ from fumarole.simulation.orders import read_orders
 from fumarole.simulation.queue_fields import with_queues
 from fumarole.simulation.start import first_moment, on_the_second
 from fumarole.simulation.traces.jobs import Trace
-from fumarole.simulation.values import bad_option, several
+from fumarole.simulation.values import several
 from fumarole.simulation.variants import NODES, Baseline, Grid, Variant, checked_grid, targets, variants
 from fumarole.simulation.world import World
 
@@ -90,10 +90,10 @@ class Stage:
             return ()
         if not self._options.get("nodes"):
             fix = "Say which nodes, as in --nodes 0:like=NODE"
-            raise bad_option("--sweep", "nodes is the number in --nodes, which is not given", fix)
+            raise bad_option("--sweep: nodes is the number in --nodes, which is not given", fix)
         for count in grid[NODES]:
             if type(count) is not int or count < 0:
-                raise bad_option("--sweep", f"nodes: {count!r} is not a whole number from 0 up")
+                raise bad_option(f"--sweep: nodes: {count!r} is not a whole number from 0 up")
         return grid[NODES]
 
     def baseline(self, source: str, nodes: int | None = None) -> Baseline:

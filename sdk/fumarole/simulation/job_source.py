@@ -6,7 +6,7 @@ import attrs
 
 from fumarole.documents import Located
 from fumarole.documents.tables.source import TraceText
-from fumarole.findings import Finding, InputError
+from fumarole.findings import Finding, bad_option
 from fumarole.model.snapshot import Snapshot
 from fumarole.simulation.node_changes import node_additions
 from fumarole.simulation.options import SimulationOptions
@@ -32,13 +32,13 @@ class JobSource:
         text, recipe = self._text, self._options.get("generate")
         if text is None and recipe is not None:
             if self._options.get("columns"):
-                raise InputError(Finding("bad-option", "--column is for --trace"))
+                raise bad_option("--column is for --trace")
             return {seed: generate(Recipe.parse(recipe), clusters[0], seed) for seed in self._seeds or [1]}
         if text is None or recipe is not None:
             fix = "Give either --trace JOBS.csv or --generate jobs=1000,load=0.8"
-            raise InputError(Finding("bad-option", "a simulation needs one workload", fix))
+            raise bad_option("a simulation needs one workload", fix)
         if self._seeds:
-            raise InputError(Finding("bad-option", "--seed is for --generate: a trace always plays the same way"))
+            raise bad_option("--seed is for --generate: a trace always plays the same way")
         return {None: self._read(text, *clusters)}
 
     def _read(self, text: TraceText, first: Snapshot, *others: Snapshot) -> Trace:

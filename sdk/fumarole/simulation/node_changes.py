@@ -5,10 +5,10 @@ from fnmatch import fnmatchcase
 
 import attrs
 
-from fumarole.findings import did_you_mean
+from fumarole.findings import bad_option, did_you_mean
 from fumarole.manifests.made_up_nodes import daemon_pods, made_up_nodes
 from fumarole.model.snapshot import Snapshot, StaticNode
-from fumarole.simulation.values import bad_option, seconds, split_at_time
+from fumarole.simulation.values import seconds, split_at_time
 
 
 @attrs.frozen
@@ -45,7 +45,7 @@ def _failure(failure: str, known: dict[str, StaticNode]) -> Iterator[NodeChange]
     pattern, when = split_at_time("--fail-nodes", failure, "node-1@1h, or node-1@1h+30m for a node that returns")
     failing = tuple(node for name, node in known.items() if fnmatchcase(name, pattern))
     if not failing:
-        raise bad_option(f"--fail-nodes {failure}", f"no node is called {pattern!r}", did_you_mean(pattern, known))
+        raise bad_option(f"--fail-nodes {failure}: no node is called {pattern!r}", did_you_mean(pattern, known))
     start, returns, length = when.partition("+")
     time = seconds("--fail-nodes", start)
     yield NodeChange(time, failing, up=False)

@@ -8,12 +8,12 @@ import attrs
 
 from fumarole.config.discovery import configs_in
 from fumarole.documents import Located
-from fumarole.findings import InputError
+from fumarole.findings import InputError, bad_option
 from fumarole.manifests.objects import items_of
 from fumarole.model.kinds import QUEUE
 from fumarole.model.units import format_duration
 from fumarole.offline.scenario import Sources, read_sources
-from fumarole.simulation.values import bad_option, seconds, split_at_time
+from fumarole.simulation.values import seconds, split_at_time
 
 Applied = str | tuple[Sources, str | float]
 Deleted = str | tuple[str, str | float]
@@ -66,7 +66,9 @@ def _timed(flag: str, given: Any, example: str) -> Iterator[tuple[float, str, An
         if isinstance(one, str | os.PathLike):
             one = split_at_time(flag, os.fspath(one), example)
         if not (isinstance(one, tuple | list) and len(one) == 2 and isinstance(one[1], str | int | float)):
-            raise bad_option(flag, "each change needs a time", f"Give text such as {example}, or a pair (what, time)")
+            raise bad_option(
+                f"{flag}: each change needs a time", f"Give text such as {example}, or a pair (what, time)"
+            )
         what, time = one[0], seconds(flag, one[1])
         is_name = isinstance(what, str | os.PathLike) and "\n" not in os.fspath(what)
         yield time, f"{flag} {what if is_name else '<manifests>'}@{format_duration(time)}", what
@@ -98,6 +100,6 @@ def _deletion(time: float, option: str, written: object) -> DeleteOrder:
     parts = str(written).split("/")
     if len(parts) not in (2, 3) or not all(parts):
         raise bad_option(
-            option, "expected KIND/NAME or KIND/NAMESPACE/NAME", "Write it like Deployment/serving/chat@1h"
+            f"{option}: expected KIND/NAME or KIND/NAMESPACE/NAME", "Write it like Deployment/serving/chat@1h"
         )
     return DeleteOrder(time, option, parts[0], parts[1] if len(parts) == 3 else None, parts[-1])

@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 import attrs
 
+from fumarole.findings import bad_option
 from fumarole.model.state import Job, Task
-from fumarole.simulation.values import bad_option
 
 Speed = Callable[[Job, Sequence[Task]], float]
 """Of a job with these running pods. At 1 it takes its `duration`."""
@@ -91,5 +91,5 @@ def _setting(recipe: str, entry: str) -> tuple[str, float]:
         number = math.nan
     if not (name and (0 < number <= 10 or (number == 0 and name == "pods"))):
         fix = "Write it like pods=0.9,topology.kubernetes.io/zone=0.8, with numbers above 0 and up to 10"
-        raise bad_option(f"--speed {recipe}", f"{entry.strip()!r} is not NAME=NUMBER", fix)
+        raise bad_option(f"--speed {recipe}: {entry.strip()!r} is not NAME=NUMBER", fix)
     return name, number

@@ -9,11 +9,10 @@ from typing import Any, get_args
 import attrs
 
 from fumarole.answers import Cause
-from fumarole.findings import did_you_mean
+from fumarole.findings import bad_option, did_you_mean
 from fumarole.plain import plain
 from fumarole.simulation.noise import margin_over_seeds, margin_over_slices
 from fumarole.simulation.result import FORMAT_VERSION, Figures, Simulation, Summary
-from fumarole.simulation.values import bad_option
 
 
 def lost_part(figures: Figures) -> float:
@@ -130,7 +129,7 @@ class Sweep:
 def check_metric(name: str) -> None:
     if name not in METRICS:
         fix = did_you_mean(name, METRICS) or f"Choose from {', '.join(METRICS)}"
-        raise bad_option("--rank-by", f"there is no figure {name!r}", fix)
+        raise bad_option(f"--rank-by: there is no figure {name!r}", fix)
 
 
 def is_time(name: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 import attrs
 
 from fumarole.documents import Located
-from fumarole.findings import Finding, did_you_mean
+from fumarole.findings import Finding, bad_option, did_you_mean
 from fumarole.manifests.admission.pods import KINDS as OF_ADMISSION
 from fumarole.manifests.amendments import patched_node
 from fumarole.manifests.objects import Deletion, Item, items_of
@@ -16,7 +16,6 @@ from fumarole.model.kinds import CLAIM_TEMPLATE, NODE, PRIORITY_CLASS, QUEUE, ST
 from fumarole.model.snapshot import Pod, QueueSpec, Snapshot, StaticNode
 from fumarole.simulation.orders import ApplyOrder, DeleteOrder, Order, is_kind
 from fumarole.simulation.revisions import BOUND_IN_THE_RUN, Revision, every_pod, revision
-from fumarole.simulation.values import bad_option
 from fumarole.wording import listed
 
 Load = Callable[[Sequence[Located | Deletion], Collection[AnyKind]], tuple[Snapshot, list[Finding]]]
@@ -63,7 +62,8 @@ class Rereading:
         if not any([made.nodes, made.queues, made.groups, made.gone_pods, made.new_pods]) and not any(
             kind in read for kind, _ in made.objects
         ):
-            raise bad_option(order.option, *self._why_idle(made, touched))
+            problem, fix = self._why_idle(made, touched)
+            raise bad_option(f"{order.option}: {problem}", fix)
         return made
 
     def _read(self) -> None:
@@ -102,10 +102,10 @@ class Rereading:
         namespaces = ("", "default") if order.namespace is None else (order.namespace,)
         found = [key for key in of_kind if key[0] in namespaces and key[2] == order.name]
         if is_kind(order.kind, QUEUE.dotted) and order.name in ("default", "root"):
-            raise bad_option(order.option, f"Volcano does not let the queue {order.name} be deleted")
+            raise bad_option(f"{order.option}: Volcano does not let the queue {order.name} be deleted")
         if len(found) > 1:
             raise bad_option(
-                order.option, f"this names both {listed(key[1] for key in found)}", "Write the one you mean"
+                f"{order.option}: this names both {listed(key[1] for key in found)}", "Write the one you mean"
             )
         if not found:
             names = {key: "/".join(filter(None, (key[1].partition(".")[0], key[0], key[2]))) for key in known}
@@ -114,7 +114,7 @@ class Rereading:
                 (f"Did you mean {names[key]!r}?" for key in (*of_kind, *known) if key[2] == order.name), None
             )
             fix = elsewhere or did_you_mean(written, map(names.__getitem__, of_kind or known))
-            raise bad_option(order.option, "the input has no such object, or it has gone by then", fix)
+            raise bad_option(f"{order.option}: the input has no such object, or it has gone by then", fix)
         return known[found[0]]
 
     def _with_dependants(self, identities: Iterable[Identity]) -> list[Item]:

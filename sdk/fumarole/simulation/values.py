@@ -8,11 +8,7 @@ from typing import Any
 import numpy as np
 
 from fumarole.documents.tables.times import parse_seconds
-from fumarole.findings import Finding, InputError
-
-
-def bad_option(option: str, problem: str, fix: str = "") -> InputError:
-    return InputError(Finding("bad-option", f"{option}: {problem}", fix))
+from fumarole.findings import bad_option
 
 
 def several(given: str | Sequence[str]) -> Sequence[str]:
@@ -28,20 +24,20 @@ def seconds(option: str, written: str | float | timedelta) -> float:
     except (TypeError, ValueError):
         value = math.nan
     if not 0 <= value < math.inf:
-        raise bad_option(option, f"{written!r} is not a duration, such as 90s or 1h30m")
+        raise bad_option(f"{option}: {written!r} is not a duration, such as 90s or 1h30m")
     return value
 
 
 def factor(option: str, number: float, least: float) -> float:
     if not least <= number < math.inf:
-        raise InputError(Finding("bad-option", f"{option} must be a number from {least:g} up, not {number:g}"))
+        raise bad_option(f"{option} must be a number from {least:g} up, not {number:g}")
     return number
 
 
 def split_at_time(option: str, written: str, example: str) -> tuple[str, str]:
     what, at, when = written.rpartition("@")
     if not at:
-        raise bad_option(f"{option} {written}", "there is no @TIME", f"Write it like {example}")
+        raise bad_option(f"{option} {written}: there is no @TIME", f"Write it like {example}")
     return what, when
 
 
@@ -52,5 +48,5 @@ def from_numpy(value: Any) -> Any:
 
 def values_to_try(option: str, values: Iterable[Any]) -> list[Any]:
     if isinstance(values := from_numpy(values), str | Mapping) or not isinstance(values, Iterable):
-        raise InputError(Finding("bad-option", f"{option} needs a list of values, not {values!r}"))
+        raise bad_option(f"{option} needs a list of values, not {values!r}")
     return list(map(from_numpy, values))

@@ -13,11 +13,11 @@ from fumarole.config.discovery import configs_in
 from fumarole.config.schema import Config, Settings
 from fumarole.documents import Located
 from fumarole.engine.loading.policy import Policy, resolve
-from fumarole.findings import did_you_mean
+from fumarole.findings import bad_option, did_you_mean
 from fumarole.model.kinds import Manifest
 from fumarole.simulation import queue_fields
 from fumarole.simulation.queue_fields import QueueField
-from fumarole.simulation.values import bad_option, values_to_try
+from fumarole.simulation.values import values_to_try
 from fumarole.simulation.world import World
 
 Grid = Mapping[str, Iterable[Any]]
@@ -71,7 +71,7 @@ def parse_grid(sweeps: Sequence[str], option: str = "--sweep") -> Grid:
             values = None
         if not values or not isinstance(values, list):
             fix = "Write it like binpack.weight=1,5,10"
-            raise bad_option(f"{option} {sweep}", "expected an argument and its values", fix)
+            raise bad_option(f"{option} {sweep}: expected an argument and its values", fix)
         grid.setdefault(key, []).extend(values)
     return grid
 
@@ -100,13 +100,13 @@ class Baseline:
             try:
                 field.check(value)
             except ValueError as error:
-                raise bad_option(option, f"{key}: {error}") from None
+                raise bad_option(f"{option}: {key}: {error}") from None
             fields[field] = value
         config = _configured(policy, arguments)
         for finding in resolve(config, policy.catalog, skip_unknown_plugins=True).findings if arguments else ():
             if finding not in policy.findings and (finding.code == "bad-argument" or finding.severity == "error"):
                 problem = finding.message.removesuffix(", so its default holds")
-                raise bad_option(option, problem, finding.fix)
+                raise bad_option(f"{option}: {problem}", finding.fix)
         return Variant(self.source, arguments, config, queue_fields.changed_queues(self.world, fields), nodes)
 
 
@@ -114,7 +114,7 @@ def checked_grid(grid: Grid) -> dict[str, list[Any]]:
     checked = {key: _distinct(values_to_try(f"--sweep: {key}", values)) for key, values in grid.items()}
     for key, values in checked.items():
         if not values:
-            raise bad_option("--sweep", f"there are no values for {key}")
+            raise bad_option(f"--sweep: there are no values for {key}")
     return checked
 
 
@@ -138,7 +138,7 @@ def require_key(option: str, key: str, baselines: Collection[Baseline]) -> None:
         known = {name for baseline in baselines for _, name in baseline.policy.argument_keys}
         problem = f"no configured plugin has the argument {key!r}"
         fix = did_you_mean(key, known) or "Add its plugin to the configuration"
-    raise bad_option(option, problem, fix)
+    raise bad_option(f"{option}: {problem}", fix)
 
 
 def _distinct(values: Sequence[Any]) -> list[Any]:

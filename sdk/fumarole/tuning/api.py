@@ -7,12 +7,12 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Unpack
 
 from fumarole.config.sources import Source
-from fumarole.findings import Finding, InputError
+from fumarole.findings import Finding, InputError, bad_option
 from fumarole.offline.scenario import Sources
 from fumarole.simulation.experiment import Stage
 from fumarole.simulation.options import SimulationOptions
 from fumarole.simulation.ranking import check_metric
-from fumarole.simulation.values import bad_option, from_numpy
+from fumarole.simulation.values import from_numpy
 from fumarole.tuning.result import Tuning
 from fumarole.tuning.space import Wanted
 
@@ -61,6 +61,6 @@ def load_tuner(
     trials, seed = from_numpy(trials), from_numpy(seed)
     for option, number, least in (("--trials", trials, 1), ("--seed", seed, 0)):
         if type(number) is not int or not least <= number < 2**32:
-            raise bad_option(option, f"{number!r} is not a whole number from {least} up")
+            raise bad_option(f"{option}: {number!r} is not a whole number from {least} up")
     stage = Stage(manifests, [config], [] if options.get("generate") is None else [seed], options)
     return Tuner(stage, rank_by, search, trials, holdout, seed)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import attrs
 
-from fumarole.findings import Finding, InputError
+from fumarole.findings import bad_option
 from fumarole.model.units import format_duration
 from fumarole.simulation.traces.jobs import Trace
 from fumarole.simulation.world import World
@@ -21,10 +21,10 @@ class Parts(NamedTuple):
 def split(world: World, holdout: float) -> Parts:
     """By arrival, as a configuration is chosen on the past and used in the future. The jobs keep their times."""
     if not 0 < holdout < 1:
-        raise InputError(Finding("bad-option", f"--holdout must lie between 0 and 1, not {holdout:g}"))
+        raise bad_option(f"--holdout must lie between 0 and 1, not {holdout:g}")
     jobs = [job for job in world.trace.jobs if job.submit / world.compress_arrivals <= world.until]
     if len(jobs) < 2:
-        raise InputError(Finding("bad-option", "tuning takes at least two jobs: one to search on, one to be judged on"))
+        raise bad_option("tuning takes at least two jobs: one to search on, one to be judged on")
     edge = min(max(1, len(jobs) - round(len(jobs) * holdout)), len(jobs) - 1)
     return Parts(*(attrs.evolve(world.trace, jobs=part, count=len(part)) for part in (jobs[:edge], jobs[edge:])))
 

@@ -12,10 +12,10 @@ import attrs
 
 from fumarole.config.arguments import Argument, declared_arguments
 from fumarole.engine.loading.policy import Entry
-from fumarole.findings import InputError
+from fumarole.findings import InputError, bad_option
 from fumarole.model.units import Duration, format_duration
 from fumarole.simulation.queue_fields import QueueField
-from fumarole.simulation.values import bad_option, several, values_to_try
+from fumarole.simulation.values import several, values_to_try
 from fumarole.simulation.variants import Baseline, parse_grid, require_key, targets
 
 Wanted = str | Sequence[str] | Mapping[str, Iterable[Any] | None]
@@ -52,7 +52,7 @@ def dimensions(baseline: Baseline, wanted: Wanted, queues: Iterable[str]) -> lis
         for one in _named(baseline, name, known):
             if values is None and not one.values:
                 fix = f"Write it like {one.key}=1,5,10 or {one.key}=1..10"
-                raise bad_option(_OPTION, f"{one.key} needs the values to try", fix)
+                raise bad_option(f"{_OPTION}: {one.key} needs the values to try", fix)
             for value in values or ():
                 baseline.variant({one.key: value}, _OPTION)
             chosen[one.key] = _accepted(baseline, one) if values is None else attrs.evolve(one, values=values)
@@ -64,7 +64,7 @@ def _parsed(wanted: Wanted) -> dict[str, list[Any] | None]:
         parsed = {key: None if to is None else values_to_try(f"{_OPTION}: {key}", to) for key, to in wanted.items()}
         for key, values in parsed.items():
             if values == []:
-                raise bad_option(_OPTION, f"there are no values for {key}")
+                raise bad_option(f"{_OPTION}: there are no values for {key}")
         return parsed
     parsed = {}
     for text in several(wanted):
@@ -88,7 +88,7 @@ def _named(baseline: Baseline, name: str, known: Mapping[str, Dimension]) -> lis
         if matches := [one for key, one in known.items() if one.is_usual and fnmatchcase(key, name)]:
             return matches
         usual = ", ".join(key for key, one in known.items() if one.is_usual) or "nothing"
-        raise bad_option(_OPTION, f"nothing matches {name!r}", f"There is {usual}")
+        raise bad_option(f"{_OPTION}: nothing matches {name!r}", f"There is {usual}")
     require_key(_OPTION, name, [baseline])
     if aimed_at := targets(baseline.policy, name):
         same = (one for one in known.values() if targets(baseline.policy, one.key).items() <= aimed_at.items())

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import attrs
 
+from fumarole.findings import bad_option
 from fumarole.offline.sides import Side
 from fumarole.simulation.experiment import Stage, Trial
 from fumarole.simulation.queue_fields import MOST_WEIGHT, QueueField
@@ -14,7 +15,6 @@ from fumarole.simulation.ranking import METRICS, Standing, SweepRun, cost_of, ra
 from fumarole.simulation.result import Simulation
 from fumarole.simulation.sweeps import Play, play_here, players
 from fumarole.simulation.traces.jobs import Trace
-from fumarole.simulation.values import bad_option
 from fumarole.simulation.variants import Variant
 from fumarole.tuning.parts import assumptions, split
 from fumarole.tuning.picker import Picker
@@ -84,7 +84,7 @@ class Tuner:
         self._before, self._searched, *probes = _results(play, trials)
         if (cost := cost_of(self._searched.summary, self._by)) == math.inf:
             fix = "See what `fumarole simulate` makes of them"
-            raise bad_option("--rank-by", f"in these jobs there is no {self._by} to measure", fix)
+            raise bad_option(f"--rank-by: in these jobs there is no {self._by} to measure", fix)
         if all(probe.figures() == self._searched.figures() for probe in probes):
             self._space = [one for one in self._space if one.key not in weights]
         if not self._space:

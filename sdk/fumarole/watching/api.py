@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 from fumarole.config.sources import Source
 from fumarole.engine.loading.catalog import Catalog, Extras, checked_extras
-from fumarole.findings import Finding, InputError
+from fumarole.findings import bad_option
 from fumarole.forecasting.history import read_history
 from fumarole.kube.api import Kubeconfig
 from fumarole.offline.scenario import SCHEDULER_NAMES
@@ -60,9 +60,9 @@ def watch(
     host, port = parse_address(listen)
     hosts, prefix = {host_in(host), *map(_allowed, _listed(allow_hosts))}, _prefix(path_prefix)
     if not period > 0:
-        raise _bad_option("the period must be above 0")
+        raise bad_option("the period must be above 0")
     if columns and history is None:
-        raise _bad_option("--column is for --history")
+        raise bad_option("--column is for --history")
     asked, plugins, logbook = _listed(scheduler_names), checked_extras(plugins), Logbook()
     names, stop = asked or list(SCHEDULER_NAMES), stop or threading.Event()
     source: PolicySource = ClustersPolicy(Catalog(plugins), asked, logbook)
@@ -97,16 +97,12 @@ def _listed(names: Sequence[str]) -> list[str]:
 
 def _allowed(name: str) -> str:
     if not (host := "*" if name == "*" else host_in(name)):
-        raise _bad_option(f"--allow-host takes a name such as fumarole.example.com, or *, and not {name!r}")
+        raise bad_option(f"--allow-host takes a name such as fumarole.example.com, or *, and not {name!r}")
     return host
 
 
 def _prefix(written: str) -> str:
     prefix = f"/{written.strip('/')}".rstrip("/")
     if not _PREFIX.fullmatch(prefix):
-        raise _bad_option(f"--path-prefix takes a path such as /fumarole, and not {written!r}")
+        raise bad_option(f"--path-prefix takes a path such as /fumarole, and not {written!r}")
     return prefix
-
-
-def _bad_option(message: str) -> InputError:
-    return InputError(Finding("bad-option", message))

@@ -23,9 +23,7 @@ from fumarole.collector import collecting_seldom
 @click.option("--path-prefix", default="", metavar="PATH", help="Serve under this path, for a proxy that passes it on.")
 @click.option("--record", metavar="FILE.jsonl", help="Keep the history that simulate and forecast read.")
 @click.option("--history", metavar="TRACE", help="Past jobs, for forecasts. Default: those of --record.")
-@click.option(
-    "--column", "columns", multiple=True, metavar="OURS=THEIRS", help="Read a column of --history under another name."
-)
+@options.columns
 @click.option(
     "--scheduler-name",
     "scheduler_names",

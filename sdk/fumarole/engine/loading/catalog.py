@@ -19,7 +19,7 @@ import attrs
 from fumarole.engine.loading.implementations import has_hooks
 from fumarole.engine.loading.inspection import Blueprint, inspect_action, inspect_plugin
 from fumarole.errors import FAULTS, PluginError, describe
-from fumarole.findings import Finding, InputError
+from fumarole.findings import Finding, InputError, bad_option
 from fumarole.installed import entry_points
 from fumarole.markers import UNDECLARED, Does
 
@@ -142,7 +142,7 @@ def _misgiven(extra: object, name: str) -> InputError:
         fix += ", and put its arguments in the configuration"
     else:
         message, fix = f"{reprlib.repr(extra)} is neither a class nor a Python file", ""
-    return InputError(Finding("bad-option", f"plugins: {message}", fix))
+    return bad_option(f"plugins: {message}", fix)
 
 
 def _local_offers(extras: Extras) -> Iterable[Offer]:

@@ -6,9 +6,9 @@ import attrs
 
 from fumarole.documents.tables.source import TraceText
 from fumarole.documents.tables.table import KEYED, Header, Row, column_name, rows
-from fumarole.findings import did_you_mean
+from fumarole.findings import bad_option, did_you_mean
 from fumarole.manifests.requests import is_schedulable
-from fumarole.simulation.values import bad_option, several
+from fumarole.simulation.values import several
 
 REQUIRED = ("name", "submit", "duration")
 NAMED = (
@@ -36,17 +36,17 @@ def parse_columns(written: Mapping[str, str | None] | Sequence[str]) -> dict[str
         if not is_known(ours):
             fix = "Fumarole's name comes first" if is_known(theirs) else "Write it like submit=created_at"
             raise bad_option(
-                "--column", f"a trace has no column {title!r}", did_you_mean(ours, (*NAMED, "cpu", "memory")) or fix
+                f"--column: a trace has no column {title!r}", did_you_mean(ours, (*NAMED, "cpu", "memory")) or fix
             )
         if columns.setdefault(ours, theirs) != theirs:
-            raise bad_option("--column", f"{ours} cannot be both {columns[ours]!r} and {theirs!r}")
+            raise bad_option(f"--column: {ours} cannot be both {columns[ours]!r} and {theirs!r}")
     return columns
 
 
 def _pair(written: str) -> tuple[str, str]:
     ours, equals, theirs = str(written).partition("=")
     if not equals:
-        raise bad_option("--column", f"expected OURS=THEIRS, not {written!r}", "Write it like submit=created_at")
+        raise bad_option(f"--column: expected OURS=THEIRS, not {written!r}", "Write it like submit=created_at")
     return ours, theirs
 
 

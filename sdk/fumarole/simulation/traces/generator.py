@@ -12,12 +12,11 @@ import attrs
 from attrs.validators import ge, gt, le
 
 from fumarole.documents.tables.times import MOST_SECONDS, parse_seconds
-from fumarole.findings import Finding, InputError, did_you_mean
+from fumarole.findings import bad_option, did_you_mean
 from fumarole.model.pod_spec import PodSpec
 from fumarole.model.resources import Resources, gpu_names
 from fumarole.model.snapshot import Snapshot
 from fumarole.simulation.traces.jobs import MOST_PODS, Trace, TraceJob, pod_spec
-from fumarole.simulation.values import bad_option
 
 _PARTS_OF_A_NODE = {1 / 8: 8, 1 / 4: 4, 1 / 2: 2, 1.0: 1}
 """The sizes of one-pod jobs, each with its odds."""
@@ -55,7 +54,7 @@ class Recipe:
                 values[name] = _setting(name, written, type(getattr(cls(), name)))
             return cls(**values)  # type: ignore[arg-type]
         except ValueError as error:
-            raise bad_option(f"--generate {spec}", f"{error}") from None
+            raise bad_option(f"--generate {spec}: {error}") from None
 
 
 def _setting(name: str, written: str, kind: type[float]) -> float:
@@ -107,7 +106,7 @@ class _GeneratedJobs:
 def generate(recipe: Recipe, cluster: Snapshot, seed: int) -> Trace:
     usable = [node.allocatable for node in cluster.nodes if node.allocatable.present() and not node.unschedulable]
     if not usable:
-        raise InputError(Finding("bad-option", "--generate sizes its jobs by the cluster's nodes, and there are none"))
+        raise bad_option("--generate sizes its jobs by the cluster's nodes, and there are none")
     shapes = Counter(usable)
     node = max(shapes, key=lambda shape: (bool(_devices(shape)), shapes[shape]))
     sizes = _sizes(recipe, node, shapes[node])
