@@ -39,8 +39,8 @@ class _Lead:
     idea: Idea
     earlier: Sequence[Change] = ()
     remedy: Remedy | None = None
-    further: list[Idea] = attrs.Factory(list)
-    """If it only got the job as far as another obstacle: the ideas against that one."""
+    further: Inquiry | None = None
+    """If it only got the job as far as another obstacle: that run."""
     progress: Sequence[Change] = ()
 
 
@@ -59,8 +59,9 @@ class _RemedySearch:
             pairs = self._pursued(
                 _Lead(idea, lead.progress)
                 for lead in self._leads
-                for idea in lead.further
-                if not (lead.remedy or (working and idea.last_resort))
+                if lead.further and not lead.remedy
+                for idea in self._ideas(lead.further)
+                if not (working and idea.last_resort)
             )
             self._take_turns(pairs, self._allowed)
             singles += pairs
@@ -136,7 +137,7 @@ class _RemedySearch:
             lead.remedy = Remedy(changes, len(after.running), evicts, displaces, breaks)
             return True
         if not (lead.earlier or lead.further) and _obstacle(after) != _obstacle(base):
-            lead.further, lead.progress = self._ideas(after), changes
+            lead.further, lead.progress = after, changes
         return False
 
     def _remedies(self) -> list[Remedy]:
