@@ -123,7 +123,8 @@ def _implementations(name: str, cls: type) -> Iterator[Implementation]:
     manager = _manager()
     for method, member in _attributes(cls).items():
         inner = member.fget if isinstance(member, property) else member
-        if hasattr(inner, "fumarole_impl") and manager.parse_hookimpl_opts(cls, method) is None:
+        is_suspect = hasattr(inner, "fumarole_impl") and not inspect.isfunction(member)
+        if is_suspect and manager.parse_hookimpl_opts(cls, method) is None:
             raise PluginError(name, method, "a hook must be a plain method. To reuse its answers, use @cached")
     for method, function in _members(cls):
         options = manager.parse_hookimpl_opts(cls, method)
@@ -137,14 +138,14 @@ def _implementations(name: str, cls: type) -> Iterator[Implementation]:
             fix = did_you_mean(hook, WIRING) or 'For a name of your own, add specname="..." to @hookimpl'
             raise PluginError(name, method, f"there is no hook {hook!r}. {fix}")
         offered = getattr(manager.hook, specname).spec.argnames
-        taken = parameters_of(cls, method)
+        instance, taken = _parameters(cls, method)
         declared = getattr(function, "fumarole_cached", None)
         if declared == cached() and hook in OWN_KEY_HOOKS:
             declared = cached(reads="own")
         problem = (
             _option_mistake(options, function, hook)
             or (declared and declaration_mistake(hook, declared, taken))
-            or _parameter_mistake(cls, method, hook, offered, taken)
+            or _parameter_mistake(hook, offered, instance, taken)
         )
         if problem:
             raise PluginError(name, method, problem)
@@ -160,8 +161,17 @@ def _is_constant(function: Callable[..., Any]) -> bool:
 
 
 def parameters_of(cls: type, method: str) -> dict[str, inspect.Parameter]:
-    parameters = list(inspect.signature(getattr(cls, method)).parameters.items())
-    return dict(parameters[1:] if inspect.isfunction(inspect.getattr_static(cls, method)) else parameters)
+    return _parameters(cls, method)[1]
+
+
+def _parameters(cls: type, method: str) -> tuple[str | None, dict[str, inspect.Parameter]]:
+    """The name of the one that receives the instance, or None for a method that gets none; and the others."""
+    parameters = dict(inspect.signature(getattr(cls, method)).parameters)
+    if not inspect.isfunction(inspect.getattr_static(cls, method)):
+        return None, parameters
+    instance = next(iter(parameters), "")
+    parameters.pop(instance, None)
+    return instance, parameters
 
 
 def _option_mistake(options: pluggy.HookimplOpts, function: Callable[..., Any], hook: str) -> str | None:
@@ -177,12 +187,11 @@ def _option_mistake(options: pluggy.HookimplOpts, function: Callable[..., Any], 
 
 
 def _parameter_mistake(
-    cls: type, method: str, hook: str, offered: tuple[str, ...], taken: dict[str, inspect.Parameter]
+    hook: str, offered: tuple[str, ...], instance: str | None, taken: dict[str, inspect.Parameter]
 ) -> str | None:
-    is_plain = inspect.isfunction(inspect.getattr_static(cls, method))
-    if WIRING[hook].static and is_plain:
+    if WIRING[hook].static and instance is not None:
         return "it is asked before the plugin is built. Put @staticmethod above @hookimpl"
-    if is_plain and next(iter(inspect.signature(getattr(cls, method)).parameters), None) in (None, *offered):
+    if instance in ("", *offered):
         return "its first parameter must be self"
     for name, parameter in taken.items():
         if name == "task" and "shape" in offered:
