@@ -60,7 +60,7 @@ class Overcommit:
         self._factor = args.factor
         used = session.nodes.used.raw
         self._room = _left(session.total, args.factor, *[np.add.reduce(used[name]) for name in session.total])
-        self._inqueue = Resources.sum([one for one in session.sum_by_queue(_admitted).values() if one.raw])
+        self._inqueue = Resources.sum(session.sum_by_queue(_admitted).values())
 
     @hookimpl
     def job_likeness(self) -> None:

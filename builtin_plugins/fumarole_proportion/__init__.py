@@ -7,7 +7,7 @@ from fumarole_shared.queue_accounts import Accounts, caps_of, footing, not_open,
 
 
 def _requested(job: Job) -> Resources:
-    return sum([task.request for task in job.pending_tasks], job.allocated)
+    return Resources.sum([job.allocated, *[task.request for task in job.pending_tasks]])
 
 
 class Proportion:

@@ -171,6 +171,8 @@ class Population:
             for term in self.terms_of(task):
                 if term in self._carriers:
                     self._carriers[term].remove(task)
+        if not self._is_asked:
+            return
         for key, by_value in self._by_label.items():
             by_value[task.labels.get(key)].pop(task)
         for question in self._questions.near(task.labels):

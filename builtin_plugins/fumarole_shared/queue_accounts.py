@@ -58,7 +58,7 @@ class Account:
         """Why a job that needs `minimum` would take the queue over its cap."""
         held, inqueue, elastic, most = allocated.raw, self.inqueue.raw, self.elastic.raw, cap.raw
         for resource, amount in minimum.raw.items():
-            total = amount + held[resource] + inqueue[resource] - elastic[resource]
+            total = amount + held.get(resource, 0.0) + inqueue.get(resource, 0.0) - elastic.get(resource, 0.0)
             if amount > 0 and total > most[resource] and resource != "pods":
                 text = _minimum_over_cap(queue.name, resource, minimum, allocated, self.inqueue, self.elastic, cap)
                 is_share = is_share and _is_below_capability(queue, resource, cap)

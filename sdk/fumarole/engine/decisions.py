@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 
@@ -55,8 +55,7 @@ class Evict:
         return " and ".join(f"{plugin} ({why})" if why else plugin for plugin, why in self.named_by.items())
 
 
-@attrs.frozen
-class Condition:
+class Condition(NamedTuple):
     """A PodGroup condition, whose status is True."""
 
     type: str

@@ -85,10 +85,9 @@ class SettledHeap(Heap[_Item]):
 
     __slots__ = ()
 
-    def __init__(self, items: Iterable[_Item], key: Callable[[_Item], Any], known: Keys | None = None) -> None:
-        """`known` has the keys as they are now. An item that is pushed later may have changed."""
-        self._key, first_key = key, key if known is None else known.__getitem__
-        self._entries = [(*first_key(item), item) for item in items]
+    def __init__(self, items: Iterable[_Item], key: Callable[[_Item], Any]) -> None:
+        self._key = key
+        self._entries = [(*key(item), item) for item in items]
         heapq.heapify(self._entries)
 
     def push(self, item: _Item) -> None:

@@ -1,4 +1,4 @@
-"""Keeps node ledgers so that nodes which stand alike share one object."""
+"""Keeps the sums of nodes and jobs, so that those which stand alike share one object."""
 
 from collections.abc import Hashable
 
@@ -16,9 +16,20 @@ class Ledgers:
     def __init__(self) -> None:
         self._by_content: dict[Hashable, Ledger] = {}
         self._steps: dict[Hashable, Ledger] = {}
+        self._steps_of_jobs: dict[Hashable, Resources] = {}
 
     def empty(self, allocatable: Resources) -> Ledger:
         return self._shared(allocatable, NOTHING, NOTHING, NOTHING, NOTHING, NOTHING)
+
+    def held_after(self, held: Resources, spec: PodSpec, pods: int) -> Resources:
+        """What a job holds with that many pods more, or with one fewer."""
+        step = (held, spec, pods)
+        known = self._steps_of_jobs.get(step)
+        if known is None:
+            if len(self._steps_of_jobs) > _MOST_REMEMBERED:
+                self._steps_of_jobs.clear()
+            known = self._steps_of_jobs[step] = _shifted(held, spec.request * pods if pods > 1 else spec.request, pods)
+        return known
 
     def after(self, ledger: Ledger, spec: PodSpec, was: NodeFootprint, now: NodeFootprint) -> Ledger:
         step = (ledger, spec, was, now)

@@ -41,9 +41,7 @@ class Order(Generic[_Item]):
         """`live` is for actions that evict, which changes keys of items other than the one last popped."""
         if len(items) < 2 or not self.is_own:
             return Heap(items, self.key)
-        if live:
-            return Heap(items, kept.of if kept else self.key)
-        return SettledHeap(items, self.key, kept.current() if kept else None)
+        return (Heap if live else SettledHeap)(items, kept.of if kept else self.key)
 
 
 class KeptKeys:
@@ -53,23 +51,25 @@ class KeptKeys:
         self._keys, self._shifted, self._seen = Keys(key), shifted, len(shifted)
 
     def of(self, item: object) -> _Key:
-        key: _Key = (self._keys if self._seen == len(self._shifted) else self.current())[item]
-        return key
-
-    def current(self) -> Keys:
-        if self._keys:
-            for job in self._shifted[self._seen :]:
+        if self._seen != len(self._shifted):
+            for job in self._shifted[self._seen :] if self._keys else ():
                 self._keys.pop(job, None)
                 self._keys.pop(job.queue, None)
-        self._seen = len(self._shifted)
-        return self._keys
+            self._seen = len(self._shifted)
+        key: _Key = self._keys[item]
+        return key
+
+    def drop(self, item: object) -> None:
+        self._keys.pop(item, None)
 
 
-def _index_then_age(task: Task) -> tuple[Any, ...]:
+def _index_then_age(task: Task) -> _Key:
     """A pod without an index comes last."""
-    stem, _, last = task.name.rpartition("-")
-    has_index = "-" in stem and last.isascii() and last.isdigit()
-    return not has_index, int(last) if has_index else 0, task.created, task.serial, task.uid, task.key
+    if not task._usual_key:
+        stem, _, last = task.name.rpartition("-")
+        has_index = "-" in stem and last.isascii() and last.isdigit()
+        task._usual_key = not has_index, int(last) if has_index else 0, task.created, task.serial, task.uid, task.key
+    return task._usual_key
 
 
 def in_usual_order(tasks: list[Task]) -> list[Task]:

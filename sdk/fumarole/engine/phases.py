@@ -11,7 +11,7 @@ _ADMITTED, _UNADMITTED = Phase.INQUEUE, Phase.PENDING
 def phase_after(job: Job, unschedulable: bool) -> Phase:
     """Pods that were bound in this cycle do not count yet, so the cycle that binds a gang leaves it Inqueue."""
     live = finished = 0
-    for task in job.tasks:
+    for task in job.tasks if job.counts.pending < len(job.tasks) else ():
         if task.status in _LIVE:
             live += 1
         elif task.status in _FINISHED:

@@ -93,7 +93,7 @@ class Questions:
     # Order. An action that evicts passes `live`, since an eviction changes the keys of what is inside a heap.
 
     def queue_heap(self, queues: Collection[Queue], *, live: bool = False) -> Heap[Queue]:
-        return self._heap(self._orders.queues, queues, live=True) if live else self._orders.queues.heap(queues)
+        return self._heap(self._orders.queues, queues, live=live)
 
     def job_heap(self, jobs: Collection[Job], *, live: bool = False) -> Heap[Job]:
         return self._heap(self._orders.jobs, jobs, live=live)
@@ -198,18 +198,19 @@ class Questions:
         With `lenient`, for an action that evicts, a `NoRoom` refuses no node and a nomination counts for nothing.
         """
         cycle, fit = self._cycle, not task.spec.best_effort
-        table = cycle.placer.table
+        placer = cycle.placer
+        table = placer.table
         mask = None if within is None or len(within) == table.size else self._mask(within)
         watchers = cycle.node_watchers and [observer for observer in cycle.node_watchers if observer.follows(task)]
         # In a backlog, many pods in a row ask for the same, and nothing changes in between.
         asked = (task.request, len(table.changes))
         known = self._too_large.get(asked) if self._too_large and mask is None and not watchers else None
-        if known and (refusal := known.get(cycle.placer.static_answers(task))):
+        if known and (refusal := known.get(placer.static_answers(task))):
             self._refusals[task] = refusal
             return None
-        node = cycle.placer.best_leniently(task, mask) if lenient else cycle.placer.best(task, mask, fit=fit)
+        node = placer.best_leniently(task, mask) if lenient else placer.best(task, mask, fit=fit)
         if (node is None or watchers) and not self._cycle.supposing:
-            survey = Survey(cycle.placer, task, mask, fit)
+            survey = Survey(placer, task, mask, fit)
             for observer in watchers:
                 observer.node_chosen(survey, node)
             if node is None:
@@ -218,7 +219,7 @@ class Questions:
                 if sieve.refusals:
                     cycle.notes.hopeless[task] = sieve.hopeless
                 elif mask is None and table.size:
-                    self._too_large.setdefault(asked, {})[cycle.placer.static_answers(task)] = self._refusals[task]
+                    self._too_large.setdefault(asked, {})[placer.static_answers(task)] = self._refusals[task]
         return node
 
     def _heap(self, order: Order[_Item], items: Collection[_Item], *, live: bool) -> Heap[_Item]:
@@ -228,7 +229,8 @@ class Questions:
 
     def _admit(self, job: Job) -> None:
         self._cycle.set_phase(job, Phase.INQUEUE)
-        self._kept_keys.clear()  # A key may go by the phase.
+        if kept := self._kept_keys.get(self._orders.jobs):
+            kept.drop(job)  # Its key may go by its phase.
 
     def _admit_without_vote(self) -> None:
         cycle = self._cycle
@@ -252,11 +254,13 @@ class Questions:
         return self._passes(job, self._tiers.job_valid(job), clear=False)
 
     def _passes(self, subject: Task | Job | Queue, refusal: Refusal | None, *, clear: bool = True) -> bool:
-        if refusal:
-            self._cycle.refused(subject, refusal)
-        elif clear and subject in self._refusals and not self._cycle.supposing:
-            del self._refusals[subject]
-        return refusal is None
+        if refusal is None:
+            if clear and subject in self._refusals and not self._cycle.supposing:
+                del self._refusals[subject]
+            return True
+        if not self._cycle.supposing:
+            self._refusals[subject] = refusal
+        return False
 
     def _may_take(self, task: Task, node: Node) -> bool:
         """Whether the node has room for the task, now or once terminating pods are gone, and passes its predicates."""

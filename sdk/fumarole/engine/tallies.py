@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from fumarole.model.exact import LARGE, exact
 from fumarole.model.resources import Resources
@@ -17,14 +17,14 @@ _Part = TypeVar("_Part")
 class Tally(ABC, Generic[_Part]):
     """Remembers what each job contributed, so that it can be taken out again."""
 
-    def __init__(self, measure: Callable[[Job], Any]) -> None:
+    def __init__(self, measure: Callable[[Job], _Part | None]) -> None:
         self._measure = measure
         self._parts: dict[Job, _Part] = {}
 
     def update(self, changed: Iterable[Job], current: dict[str, Job]) -> None:
-        parts = self._parts
+        parts, measure = self._parts, self._measure
         for job in changed:
-            was, now = parts.pop(job, None), self._part(job) if current.get(job.key) is job else None
+            was, now = parts.pop(job, None), measure(job) if current.get(job.key) is job else None
             if now is not None:
                 parts[job] = now
             if was is None or now is None or was != now:
@@ -32,10 +32,6 @@ class Tally(ABC, Generic[_Part]):
                     self._add(job, was, -1)
                 if now is not None:
                     self._add(job, now, 1)
-
-    def _part(self, job: Job) -> _Part | None:
-        part: _Part | None = self._measure(job)
-        return part
 
     @abstractmethod
     def _add(self, job: Job, part: _Part, sign: int) -> None: ...
@@ -66,11 +62,8 @@ class QueueTally(Tally[Resources]):
 
 class KeyedTally(Tally[list[tuple[Key, float]]]):
     def __init__(self, measure: Callable[[Job], Iterable[tuple[Key, float]]]) -> None:
-        super().__init__(measure)
+        super().__init__(lambda job: [(key, exact(amount)) for key, amount in measure(job)])
         self.sums: dict[Key, float] = {}
-
-    def _part(self, job: Job) -> list[tuple[Key, float]]:
-        return [(key, exact(amount)) for key, amount in self._measure(job)]
 
     def _add(self, job: Job, part: list[tuple[Key, float]], sign: int) -> None:
         for key, amount in part:

@@ -17,6 +17,7 @@ from fumarole.model.copies import GROUP_FIELDS, NODE_FIELDS, POD_FIELDS, QUEUE_F
 from fumarole.model.kinds import AnyKind
 from fumarole.model.node_table import NodeTable
 from fumarole.model.pod_spec import PodSpec
+from fumarole.model.resources import NOTHING
 from fumarole.model.snapshot import Phase, Pod, PodGroup, QueueSpec, Snapshot, StaticNode, Status
 from fumarole.model.state import Counts, Job, Node, Queue, Subgroup, Task
 
@@ -286,11 +287,10 @@ class WorkingCopy:
         if was is now:
             return
         if now.allocated > was.allocated:
-            request = task.request if copies == 1 else task.request * copies
-            job.allocated += request
-            job.queue.allocated += request
+            job.allocated = self._ledgers.held_after(job.allocated, task.spec, copies)
+            job.queue.allocated += task.request if copies == 1 else self._ledgers.held_after(NOTHING, task.spec, copies)
         elif now.allocated < was.allocated:
-            job.allocated = job.allocated.beyond(task.request)
+            job.allocated = self._ledgers.held_after(job.allocated, task.spec, -1)
             job.queue.allocated = job.queue.allocated.beyond(task.request)
         pending = (now.pending - was.pending) * copies
         counted = (job.counts, job.role_counts[task.role]) if job.role_counts else (job.counts,)

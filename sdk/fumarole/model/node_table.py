@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 from operator import attrgetter, itemgetter
@@ -20,6 +21,7 @@ Rows = NDArray[np.intp]
 
 FEW_ROWS = 8
 """Up to here a loop beats NumPy, whose cost for each call dominates on a few rows."""
+_ALLOCATABLE = attrgetter("allocatable")
 
 
 class NodeTable:
@@ -36,7 +38,7 @@ class NodeTable:
         """The row of every change in this cycle. A cache remembers how far it has read."""
         self.cycle = self._earlier_changes = 0
         self._last_changed, self._last_busy_cycle = np.full(self.size, -1), -1
-        self.total = Resources.sum(node.allocatable for node in self.nodes)
+        self.total = Resources.sum(size * count for size, count in Counter(map(_ALLOCATABLE, self.nodes)).items())
         self._sums: dict[str, _SumMatrix] = {}
         self._twins: _Twins | None = None
         self._labels: dict[str, NDArray[np.object_]] = {}

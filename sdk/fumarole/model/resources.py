@@ -70,10 +70,11 @@ class Resources(Mapping[str, float]):
 
     @staticmethod
     def sum(parts: Iterable[Resources]) -> Resources:
-        if len(parts := list(parts)) == 1:
-            return parts[0]
-        raw: dict[str, float] = {}
-        for part in parts:
+        first, *others = [part for part in parts if part.raw] or [NOTHING]
+        if not others:
+            return first
+        raw = {**first.raw}
+        for part in others:
             for name, amount in part.raw.items():
                 total = raw[name] + amount if name in raw else amount
                 raw[name] = total if -LARGE < total < LARGE else exact(total)

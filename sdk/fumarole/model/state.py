@@ -25,6 +25,8 @@ class Task(Pod):
     """None for a pod of another scheduler, or one whose PodGroup or queue is missing."""
     node: Node | None = attrs.field(init=False, default=None)
     _subgroup: Subgroup | None = attrs.field(init=False, default=None)
+    _usual_key: tuple[object, ...] = attrs.field(init=False, default=())
+    """Its place among tasks that no plugin tells apart, once that has been needed."""
 
     def __attrs_post_init__(self) -> None:
         self.key = f"{self.namespace}/{self.name}"
@@ -138,8 +140,10 @@ class Job(PodGroup):
     @property
     def has_minimum(self) -> bool:
         """Whether enough of its pods hold a node, or have succeeded: in all, in each role, and in its subgroups."""
-        has_pods = all(counts.ready >= least for _, least, counts in self.minimums)
-        return has_pods and not (self.subgroup_policies and self.short_of_subgroups(attrgetter("ready")))
+        for _, least, counts in self.minimums:
+            if counts.ready < least:
+                return False
+        return not (self.subgroup_policies and self.short_of_subgroups(attrgetter("ready")))
 
     def attained(self, now: float) -> Resources:
         """Its service up to `session.now`: what its pods have held times the seconds, from before evictions too.

@@ -40,7 +40,7 @@ class Stranded:
 
 
 def _pending_requests(job: Job) -> list[tuple[Resources, float]]:
-    return [(task.request, 1) for task in job.pending_tasks]
+    return [(spec.request, 1) for spec in {task.spec: None for task in job.pending_tasks}]
 
 
 @lru_cache(maxsize=256)

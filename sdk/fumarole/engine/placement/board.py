@@ -97,7 +97,7 @@ class Board:
             return
         nodes, values, known = self._table.nodes, self._values, self._by_ledger
         unknown = set()
-        for row in rows:
+        for row in set(rows):
             score = known.get(nodes[row].ledger)
             if score is None:
                 unknown.add(row)

@@ -189,7 +189,8 @@ class NodeHook:
             raise self.either.answered(
                 answer, f"Return one number for each of the {len(nodes)} nodes, or None", subject
             )
-        if not math.isfinite(np.add.reduce(scores)):
+        # Both stop at a NaN, and together they take less time than a sum.
+        if len(scores) and not math.isfinite(scores.item(scores.argmax()) - scores.item(scores.argmin())):
             for score, node in zip(scores.tolist(), nodes, strict=True):
                 self.number(score, subject, node)
         return scores

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -40,7 +43,21 @@ class Verdict:
         return sum(self.scores.values())
 
 
-@attrs.frozen
+class _Shortage(NamedTuple):
+    """Amounts are raw."""
+
+    resource: str
+    nodes: int
+    asked: float
+    most_free: float
+
+    def __str__(self) -> str:
+        name, unit = self.resource, raw_per_unit(self.resource)
+        asked, most = format_amount(name, math.floor(self.asked) / unit), format_amount(name, self.most_free / unit)
+        return f"{self.nodes} {'lacks' if self.nodes == 1 else 'lack'} {name} (asks {asked}, most free {most})"
+
+
+@attrs.define
 class Survey:
     """The search for one task's node. It reads the cluster as it stands when a method is called."""
 
@@ -50,10 +67,10 @@ class Survey:
     _fit: bool
 
     def sieve(self) -> Sieve:
-        among = self._domain()
-        if self._fit:
-            among = among & fitting(self._placer.table, self.task.request, "future_idle")
-        return self._placer.sieve(self.task, among)
+        if not self._fit:
+            return self._placer.sieve(self.task, self._domain())
+        roomy = fitting(self._placer.table, self.task.request, "future_idle")
+        return self._placer.sieve(self.task, roomy if self._within is None else roomy & self._within)
 
     def refusal(self, sieve: Sieve) -> Refusal:
         """For a task that fits nowhere: `0/2 nodes fit: 2 lack nvidia.com/gpu (asks 8, most free 4)`.
@@ -65,15 +82,11 @@ class Survey:
         if not size:
             return Refusal(None, "predicate_fn", Reason(NO_NODES, code="no-node"))
         suiting, ruled_out = self._without_room()
-        shortages, counts = dict(self._shortages(suiting)), refusal_counts([*sieve.refusals, *ruled_out])
-        causes = [*shortages.values(), *worded([one for one in counts if not _is_for_good(one[1])])]
-        unsuited = worded([one for one in counts if _is_for_good(one[1])])
-        inside = most_common(causes, unsuited)
-        if outside := size - int(np.count_nonzero(self._domain())):
-            unsuited.append((outside, f"{outside} {_OUTSIDE}"))
-        gist = most_common(causes, unsuited)
-        reason = Reason(f"0/{size} nodes fit: {gist}", code="no-node", resources=shortages)
-        return Refusal(None, "predicate_fn", reason, tuple(refusal for _, refusal in counts), gist, inside)
+        outside = 0 if self._within is None else size - int(np.count_nonzero(self._within))
+        shortages, refusals = tuple(self._shortages(suiting)), [*sieve.refusals, *ruled_out]
+        if refusals:
+            return _no_node(size, outside, shortages, refusal_counts(refusals))
+        return _no_room(size, outside, shortages)
 
     def refusal_of(self, node: Node, sieve: Sieve) -> Refusal:
         """For a task that was tried on that node alone."""
@@ -111,18 +124,15 @@ class Survey:
         full = domain & ~fitting(self._placer.table, self.task.request, "future_idle")
         return domain & static.feasible, [(plugin, refused & full, why) for plugin, refused, why in static.refusals]
 
-    def _shortages(self, among: Mask | None) -> Iterator[tuple[str, tuple[int, str]]]:
+    def _shortages(self, among: Mask | None) -> Iterator[_Shortage]:
         if not self._fit:
             return
-        free = self._placer.table.columns("future_idle")
-        for name, least in needs(self.task.request):
-            lacking = free[name] < least
-            short = free[name][lacking if among is None else lacking & among]
-            if len(short):
-                most = format_amount(name, max(0.0, short.item(short.argmax())) / raw_per_unit(name))
-                verb = "lacks" if len(short) == 1 else "lack"
-                text = f"{len(short)} {verb} {name} (asks {self.task.request.show(name)}, most free {most})"
-                yield name, (len(short), text)
+        free, request = self._placer.table.columns("future_idle"), self.task.request
+        for name, least in needs(request):
+            column = free[name] if among is None else free[name][among]
+            if len(column) and column.item(column.argmin()) < least:
+                short = column[column < least]
+                yield _Shortage(name, len(short), request.raw[name], max(0.0, short.item(short.argmax())))
 
     def _lacking(self, node: Node) -> list[str]:
         return [name for name, least in needs(self.task.request) if node.future_idle.raw[name] < least]
@@ -130,6 +140,20 @@ class Survey:
     def lack(self, node: Node) -> str:
         request, free, short = self.task.request, node.future_idle, self._lacking(node)
         return "lacks " + ", ".join(f"{name} (asks {request.show(name)}, free {free.show(name)})" for name in short)
+
+
+def _no_node(size: int, outside: int, shortages: Sequence[_Shortage], counts: list[tuple[int, Refusal]]) -> Refusal:
+    causes = [(one.nodes, str(one)) for one in shortages] + worded([one for one in counts if not _is_for_good(one[1])])
+    unsuited = worded([one for one in counts if _is_for_good(one[1])])
+    inside = most_common(causes, unsuited)
+    gist = most_common(causes, [*unsuited, (outside, f"{outside} {_OUTSIDE}")]) if outside else inside
+    reason = Reason(f"0/{size} nodes fit: {gist}", code="no-node", resources=[one.resource for one in shortages])
+    return Refusal(None, "predicate_fn", reason, tuple(refusal for _, refusal in counts), gist, inside)
+
+
+@lru_cache(maxsize=1024)  # A backlog is refused in the same words, cycle after cycle.
+def _no_room(size: int, outside: int, shortages: tuple[_Shortage, ...]) -> Refusal:
+    return _no_node(size, outside, shortages, [])
 
 
 def refusal_counts(refusals: Refusals) -> list[tuple[int, Refusal]]:
