@@ -116,8 +116,12 @@ class NodeOrder:
     @_by_requests
     def usage(self, shape: Requests, node: Ledger) -> float:
         request, nominal = shape
-        least, most = usage.least_and_most(nominal, node)
-        return float(least * self._least + most * self._most + usage.balanced(request, node) * self._balanced)
+        total = usage.balanced(request, node) * self._balanced
+        if self._least:
+            total += usage.least_or_most(nominal, node, least=True) * self._least
+        if self._most:
+            total += usage.least_or_most(nominal, node, least=False) * self._most
+        return float(total)
 
     @hookimpl(specname="batch_node_order_fn")
     @_by_requests

@@ -8,25 +8,32 @@ from fumarole import Floats, Ledger, Nodes, Resources
 
 _GPU = "nvidia.com/gpu"
 _BASIC = ("cpu", "memory")
+_ALL = (*_BASIC, _GPU)
 
 
-def least_and_most(nominal: Resources, node: Ledger) -> tuple[int, int]:
-    free = taken = count = 0
+def least_or_most(nominal: Resources, node: Ledger, *, least: bool) -> int:
+    asked, held, allocatable = nominal.raw, node.nominal.raw, node.allocatable.raw
+    total = count = 0
     for name in _BASIC:
-        if room := node.allocatable.raw[name]:
-            used = min(node.nominal.raw[name] + nominal.raw[name], room)
-            free += floor((room - used) * 100 / room)
-            taken += floor(used * 100 / room)
+        if room := allocatable[name]:
+            used = held[name] + asked[name]
+            if used > room:
+                used = room
+            total += floor((room - used if least else used) * 100 / room)
             count += 1
-    return (free // count, taken // count) if count else (0, 0)
+    return total // count if count else 0
 
 
 def balanced(request: Resources, node: Ledger) -> int:
     asked, held, allocatable = request.raw, node.requested.raw, node.allocatable.raw
-    if not (asked["cpu"] or asked["memory"] or asked[_GPU]):
+    if not (names := _ALL if asked.get(_GPU) else _BASIC if asked["cpu"] or asked["memory"] else ()):
         return 0
-    names = (*_BASIC, _GPU) if asked[_GPU] else _BASIC
-    match [min((held[name] + asked[name]) / room, 1.0) for name in names if (room := allocatable[name])]:
+    fractions = []
+    for name in names:
+        if room := allocatable[name]:
+            fraction = (held[name] + asked[name]) / room
+            fractions.append(fraction if fraction < 1.0 else 1.0)
+    match fractions:
         case [a, b]:
             return int((1 - abs((a - b) / 2)) * 100)
         case [a, b, c]:
