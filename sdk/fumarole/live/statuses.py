@@ -224,7 +224,7 @@ class _Reasons:
             conditions[_UNSCHEDULABLE] = Condition(_UNSCHEDULABLE, SCHEDULER_ERROR, f"{bound}; it lacks pod {refused}")
         elif said and pending:
             why = self.of_pod(min(task.key for task in pending))
-            conditions[_UNSCHEDULABLE] = attrs.evolve(said, message=f"{said.message}: {why}")
+            conditions[_UNSCHEDULABLE] = said._replace(message=f"{said.message}: {why}")
         elif not said and job.phase is Phase.PENDING and not job.tasks:
             why = self._engine.of_planned(Pod("", job.namespace, PodSpec(NOTHING), job.key)).text
             conditions[_UNSCHEDULABLE] = Condition(_UNSCHEDULABLE, "NotEnoughResources", why)

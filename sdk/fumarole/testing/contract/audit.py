@@ -113,7 +113,7 @@ class Audit(Observer):
         """A tally does not ask again about a job that has not changed."""
         for measure, tally in self._cluster.tallies.items():
             for job in self._cluster.jobs.values():
-                kept, truly = tally._parts.get(job), tally._part(job)
+                kept, truly = tally._parts.get(job), tally._measure(job)
                 if job not in self._cluster.changed and not alike(kept, truly):
                     problem = f"{getattr(measure, '__name__', measure)} for job {job.key} gives {truly}"
                     fix = "The measure of a tally may read only the job and its tasks"
