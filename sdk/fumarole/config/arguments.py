@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 import typing
 from collections.abc import Callable, Mapping
+from functools import cached_property, lru_cache
 from types import NoneType, UnionType
-from typing import Any, Literal, Union
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Union
 
 import attrs
-import cattrs
 
 from fumarole.config.schema import Settings, Stray
 from fumarole.documents import Located
@@ -17,9 +17,12 @@ from fumarole.findings import Finding, did_you_mean
 from fumarole.model.records import LISTS, strict_converter
 from fumarole.model.resources import Resources
 
+if TYPE_CHECKING:
+    import cattrs
+
 _MAPS = (dict, Mapping)
 _UNQUOTED = {int: r"-?\d+", float: r"-?\d+(\.\d+)?", bool: "true|false"}
-_MISFITS = (ValueError, TypeError, KeyError, OverflowError, cattrs.BaseValidationError)
+_MISFITS = (ValueError, TypeError, KeyError, OverflowError, ExceptionGroup)
 
 
 def argument(
@@ -44,15 +47,14 @@ def argument(
     return attrs.field(default=default, validator=validator, metadata=metadata)
 
 
-@attrs.frozen
-class Argument:
+class Argument(NamedTuple):
     """One declared argument, as `fumarole plugins NAME` shows it."""
 
     key: str
     type: Any
     default: Any
     doc: str
-    field: attrs.Attribute[Any] = attrs.field(repr=False)
+    field: attrs.Attribute[Any]
 
     @property
     def parameter(self) -> str:
@@ -78,12 +80,15 @@ class Argument:
 def declared_arguments(schema: type | None) -> list[Argument]:
     if schema is None:
         return []
-    types = typing.get_type_hints(schema)
+    types = _types_of(schema)
     return [
         Argument(f.metadata.get("key") or f.name, types.get(f.name, Any), _default(f), f.metadata.get("doc", ""), f)
         for f in attrs.fields(schema)
         if f.init
     ]
+
+
+_types_of = lru_cache(maxsize=256)(typing.get_type_hints)
 
 
 def _default(field: attrs.Attribute[Any]) -> Any:
@@ -120,7 +125,10 @@ class ArgumentReader:
     def __init__(self) -> None:
         self.findings: list[Finding] = []
         self.strays: list[Stray] = []
-        self._converter = strict_converter(detailed=False)
+
+    @cached_property
+    def _converter(self) -> cattrs.Converter:
+        return strict_converter(detailed=False)
 
     def read(self, schema: type | None, settings: Settings) -> Any:
         """Raises InputError if a required argument is missing or the class itself refuses the values."""
@@ -156,6 +164,8 @@ class ArgumentReader:
     def _structure(self, wanted: Any, value: Any, place: Located, owner: str) -> Any:
         """Classes and maps are walked here, not by cattrs, so that one bad entry gets its line and spoils no other."""
         wanted = _without_none(wanted)
+        if wanted in (int, str, bool) and type(value) is wanted:
+            return value  # Most are, and then cattrs is never imported.
         origin, parts = typing.get_origin(wanted), typing.get_args(wanted)
         if (attrs.has(wanted) or wanted is Resources or origin in _MAPS) and not isinstance(value, dict | None):
             raise ValueError(f"{value!r} is not a map")

@@ -4,12 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from typing import Any, NamedTuple
-
-import attrs
-import yaml
+from typing import NamedTuple
 
 Key = str | int
 Path = tuple[Key, ...]
@@ -24,27 +19,17 @@ class Place(NamedTuple):
     """The line of the `|`, if the value is such a block."""
 
 
-class Span(NamedTuple):
-    """Where a map or list stands in a YAML text. Lines and columns count from 0."""
-
-    start: int
-    end: int
-    line: int
-    column: int
-
-
-@attrs.define(eq=False)
 class Source:
     """Where values came from. This base stands for data in memory, which has no lines."""
 
-    name: str
+    def __init__(self, name: str) -> None:
+        self.name = name
 
     def find(self, path: Path) -> Place | None:
         """The place of the value at `path`, or of its nearest ancestor that is written out."""
         return None
 
 
-@attrs.define(eq=False)
 class RowSource(Source):
     """A table. Each of its documents is numbered by its line."""
 
@@ -52,58 +37,12 @@ class RowSource(Source):
         return Place(int(path[0]))
 
 
-@attrs.define(eq=False)
-class YamlSource(Source):
-    text: str = attrs.field(repr=False)
-    spans: dict[Path, Span] = attrs.field(repr=False)
-    """Each document, and each item of a List: a look-up in a large dump parses one object."""
-
-    def find(self, path: Path) -> Place:
-        known = 3 if path[:3] in self.spans else 1
-        span = self.spans[path[:known]]
-        first = span.line + 1
-        place = Place(first)
-        # A span may not parse on its own, as when it needs a %TAG directive. Its first line is near enough then.
-        with suppress(yaml.YAMLError):
-            next_event: Callable[[], Any] = yaml.CBaseLoader(
-                " " * span.column + self.text[span.start : span.end]
-            ).get_event
-            next_event(), next_event()
-            event = next_event()
-            for key in path[known:]:
-                entry = next((entry for entry in _entries(event, next_event) if entry[0] == key), None)
-                if entry is None:
-                    return Place(place.line)
-                _, line, event = entry
-                is_block = isinstance(event, yaml.ScalarEvent) and event.style == "|"
-                place = Place(first + line, first + event.start_mark.line if is_block else None)
-        return place
-
-
-def _entries(start: Any, next_event: Callable[[], Any]) -> Iterator[tuple[Key | None, int, Any]]:
-    """The key, the line and the value's first event, for each entry of the collection that `start` opens."""
-    if not isinstance(start, yaml.CollectionStartEvent):
-        return
-    index = 0
-    while not isinstance(event := next_event(), yaml.CollectionEndEvent):
-        line = event.start_mark.line
-        key: Key | None = index
-        if isinstance(start, yaml.MappingStartEvent):
-            key, event = getattr(event, "value", None), next_event()
-        yield key, line, event
-        depth = int(isinstance(event, yaml.CollectionStartEvent))
-        while depth:
-            event = next_event()
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        index += 1
-
-
-@attrs.define(eq=False)
 class JsonSource(Source):
-    text: str = attrs.field(repr=False)
-    starts: list[int] = attrs.field(repr=False)
-    """The offset of each document."""
-    _seen: dict[int, dict[Key, tuple[int, int]]] = attrs.field(factory=dict, init=False, repr=False)
+    def __init__(self, name: str, text: str, starts: list[int]) -> None:
+        """`starts` has the offset of each document."""
+        super().__init__(name)
+        self.text, self.starts = text, starts
+        self._seen: dict[int, dict[Key, tuple[int, int]]] = {}
 
     def find(self, path: Path) -> Place:
         written_at = value_at = self.starts[int(path[0])]

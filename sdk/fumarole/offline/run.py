@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 import attrs
 
+from fumarole.collector import collector_paused
 from fumarole.config.sources import Source
 from fumarole.engine.cycle import Cycle
 from fumarole.engine.decisions import Decisions
@@ -16,7 +17,7 @@ from fumarole.engine.surroundings import create_planned_pods, let_go
 from fumarole.engine.working_copy import WorkingCopy
 from fumarole.model.snapshot import Phase, Snapshot, Status
 from fumarole.offline.result import Origin, Result
-from fumarole.offline.scenario import Options, Scenario, Sources, collector_paused, load_scenario
+from fumarole.offline.scenario import Options, Scenario, Sources, load_scenario
 from fumarole.offline.summary import summarize
 
 _FEWEST_REPLAYS, _MOST_REPLAYS = 12, 120
@@ -92,12 +93,12 @@ def default_replays(snapshot: Snapshot) -> int:
 
 def replay(scenario: Scenario, observers: Sequence[Observer] = (), cycles: int | None = None) -> Run:
     """A run that is only a means to an answer, so that plugins do not log."""
-    return play(attrs.evolve(scenario, policy=scenario.policy.silenced()), cycles=cycles, observers=observers)
+    return play(scenario.silenced(), cycles=cycles, observers=observers)
 
 
 def open_on(scenario: Scenario, cluster: WorkingCopy, memory: Mapping[str, Any] | None = None) -> Cycle:
     """A cycle in which no action runs, to ask the plugins something."""
-    scheduler = Scheduler(scenario.policy.silenced(), scenario.services)
+    scheduler = Scheduler(scenario.silenced().policy, scenario.services)
     scheduler.memory.update(memory or {})
     cluster.quotas.publish()
     return scheduler.open(cluster, scenario.snapshot.now)

@@ -1,25 +1,24 @@
 """Reads all that a command is given: a configuration, plugins and manifests."""
 
-import gc
 import math
 import os
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date, datetime
 from numbers import Real
 from typing import Any, TypedDict, Unpack
 
 import attrs
 
+from fumarole.collector import collector_paused
 from fumarole.config.schema import Config
 from fumarole.config.sources import Source, load_config, read_source
 from fumarole.documents import Located
 from fumarole.engine.loading.catalog import Catalog, Extras
 from fumarole.engine.loading.policy import Policy, resolve
 from fumarole.engine.services import Services
-from fumarole.findings import Finding, InputError
-from fumarole.manifests import LoadOptions, load
+from fumarole.findings import Finding, InputError, bad_option
+from fumarole.manifests.loader import LoadOptions, load
 from fumarole.manifests.objects import Deletion
 from fumarole.model.kinds import AnyKind
 from fumarole.model.snapshot import Snapshot
@@ -58,6 +57,11 @@ class Scenario:
 
     def with_snapshot(self, **parts: Any) -> "Scenario":
         return attrs.evolve(self, snapshot=attrs.evolve(self.snapshot, **parts))
+
+    def silenced(self) -> "Scenario":
+        """The same without logs. If there are none, replays go on sharing what the policy has worked out."""
+        has_logs = any(entry.log is not None for entry in self.policy.plugins + self.policy.actions)
+        return attrs.evolve(self, policy=self.policy.silenced()) if has_logs else self
 
 
 def load_scenario(sources: Sources, config: Source | None, **options: Unpack[Options]) -> Scenario:
@@ -153,17 +157,5 @@ def epoch_seconds(now: object) -> float:
         seconds = math.nan
     if not math.isfinite(seconds):
         fix = "Give seconds since 1970, a datetime, or text such as 2026-03-01T12:00:00Z"
-        raise InputError(Finding("bad-option", f"now: {now!r} is not a time", fix))
+        raise bad_option(f"now: {now!r} is not a time", fix)
     return seconds
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Building a large cluster makes millions of objects and frees none, so collecting would only double the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

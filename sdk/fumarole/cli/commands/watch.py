@@ -3,6 +3,7 @@ from typing import Any
 import click
 
 from fumarole.cli import options
+from fumarole.collector import collecting_seldom
 
 
 @click.command()
@@ -22,9 +23,7 @@ from fumarole.cli import options
 @click.option("--path-prefix", default="", metavar="PATH", help="Serve under this path, for a proxy that passes it on.")
 @click.option("--record", metavar="FILE.jsonl", help="Keep the history that simulate and forecast read.")
 @click.option("--history", metavar="TRACE", help="Past jobs, for forecasts. Default: those of --record.")
-@click.option(
-    "--column", "columns", multiple=True, metavar="OURS=THEIRS", help="Read a column of --history under another name."
-)
+@options.columns
 @click.option(
     "--scheduler-name",
     "scheduler_names",
@@ -46,7 +45,6 @@ def watch(**settings: Any) -> None:
     It only reads the cluster, so it runs beside any Volcano.
     """
     from fumarole.serving import require_extra
-    from fumarole.simulation.simulator import collecting_seldom
     from fumarole.watching import api
 
     require_extra()

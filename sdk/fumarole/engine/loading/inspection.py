@@ -7,6 +7,7 @@ import re
 import typing
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import NamedTuple
 
 import attrs
 
@@ -23,8 +24,7 @@ _SERVICE_PARAMETERS = ("args", "clock", "log", "settings")
 _HEEDED = re.compile(r"((Pod|PodGroup|Queue|Node)\.(labels|annotations|spec)|Pod\.requests)\..+")
 
 
-@attrs.frozen
-class ServiceClass:
+class ServiceClass(NamedTuple):
     cls: type
     wants: tuple[str, ...]
 
@@ -130,6 +130,8 @@ def _names_a_kind(value: object) -> bool:
 
 
 def _wants(name: str, part: str, cls: type, offered: tuple[str, ...]) -> tuple[str, ...]:
+    if inspect.getattr_static(cls, "__init__") is object.__init__:
+        return ()  # To find that out, `inspect` would tokenize the text of a built-in's signature.
     wants = tuple(inspect.signature(cls).parameters)
     for parameter in wants:
         if parameter not in offered:
