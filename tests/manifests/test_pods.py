@@ -183,6 +183,7 @@ def test_on_the_host_network_every_port_is_a_host_port():
         ({"containers": [{"resources": {"cpu": 1}}]}, "unknown-field", "under requests"),
         ({"containers": []}, "no-containers", "asks for nothing"),
         ({"nodeselector": {"a": "b"}}, "unknown-field", "'nodeSelector'"),
+        ({"containers": [{"nodeSelector": {"a": "b"}}]}, "unknown-field", "beside containers"),
         ({"priorityClassName": "high"}, "missing-priority-class", "'high'"),
         ({"volumes": [{"name": "data", "persistentVolumeClaim": {}}]}, "claim-not-modelled", "volume claim data"),
         ({"resourceClaims": [{"name": "gpu"}]}, "claim-not-modelled", "resource claim gpu"),
@@ -192,6 +193,26 @@ def test_what_may_surprise_is_a_warning(fields, code, words):
     finding = warning(pod(**fields))
     assert finding.code == code
     assert words in str(finding)
+
+
+@pytest.mark.parametrize("slip", [{"nodeselector": {"a": "b"}}, {"containers": [{"resource": {}}]}])
+def test_a_slip_is_found_behind_a_pod_that_is_otherwise_alike(slip):
+    plain = {"containers": [{}]}
+    assert warning(pod("sound", **plain), pod("faulty", **plain | slip)).code == "unknown-field"
+
+
+@pytest.mark.parametrize("level", ["job", "task", "template"])
+def test_a_selector_above_the_pods_spec_is_a_warning(level):
+    template = {"spec": {"containers": [container({"cpu": 1})]}}
+    task = {"name": "w", "replicas": 1, "template": template}
+    job = {"tasks": [task]}
+    {"job": job, "task": task, "template": template}[level]["nodeSelector"] = {"a": "b"}
+
+    finding = warning(
+        {"apiVersion": "batch.volcano.sh/v1alpha1", "kind": "Job", "metadata": {"name": "j"}, "spec": job}
+    )
+
+    assert (finding.code, finding.fix) == ("unknown-field", "Put it in the pod's spec, beside containers.")
 
 
 @pytest.mark.parametrize(

@@ -111,6 +111,7 @@ class Controllers:
             reader.check_topology_keys(workload.spec)
             for task in workload.spec.sections("tasks"):
                 self._warnings.check_keys(task, field_names.VOLCANO_TASK)
+                self._warnings.check_keys(task.section("template"), ("metadata", "spec"))
                 reader.check_topology_keys(task.section("partitionPolicy"))
         gangs, asked = [], 0
         for gang in self._readers.read(entry, workload):

@@ -141,8 +141,12 @@ def _spelling(spec: Mapping[str, Any], status: Fields, labels: Mapping[str, str]
             for container in value:
                 get = container.get
                 parts += get("name"), get("image"), get("resources"), get("ports"), get("restartPolicy")
+                if not field_names.CONTAINER.issuperset(container):
+                    parts += container
         elif key == "volumes":
             parts += [v.get("name") for v in value if "persistentVolumeClaim" in v or "ephemeral" in v]
+        elif key not in field_names.POD_SPEC:
+            parts.append(key)  # It may deserve a warning.
     for key in ("containerStatuses", "initContainerStatuses"):
         for entry in status.data.get(key) or ():
             if "resources" in entry:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import attrs
 
 from fumarole.findings import Finding, did_you_mean
+from fumarole.manifests.field_names import POD_SPEC_FOR_SCHEDULING
 from fumarole.manifests.fields import Fields
 
 _MAX_TOPICS = 10
@@ -34,9 +35,9 @@ class Warnings:
         topics[topic].count += 1
 
     def check_keys(self, at: Fields, known: Collection[str]) -> None:
-        """Warn of fields that look like a misspelling. Others may belong to a newer version of the API."""
+        """Warn of fields that look misspelt or misplaced. Others may belong to a newer version of the API."""
         for key in at.data:
-            if key not in known and (fix := did_you_mean(key, known)):
+            if key not in known and (fix := did_you_mean(key, known) or _where_it_belongs(key)):
                 self.add("unknown-field", at, "there is no such field, so it is ignored", key, fix=fix, topic=key)
 
     def take(self) -> list[Finding]:
@@ -47,6 +48,10 @@ class Warnings:
             for code, topics in by_code.items()
             for first in topics.values()
         ]
+
+
+def _where_it_belongs(key: str) -> str:
+    return "Put it in the pod's spec, beside containers." if key in POD_SPEC_FOR_SCHEDULING else ""
 
 
 def _others(count: int) -> str:
