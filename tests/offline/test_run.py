@@ -1,3 +1,4 @@
+import io
 from pathlib import Path
 
 import pytest
@@ -66,3 +67,8 @@ def test_phases_that_go_round_in_circles_end_the_run(cluster):
 def test_a_misspelt_option_is_refused():
     with pytest.raises(TypeError, match="unknown option 'node'"):
         fumarole.schedule(DRF, node="1:cpu=1")
+
+
+def test_an_open_file_is_not_read_line_by_line():
+    with pytest.raises(TypeError, match="paths, YAML text or data, not StringIO"):
+        fumarole.schedule(io.StringIO("apiVersion: v1\nkind: Node\n"))

@@ -1,5 +1,6 @@
 """Reads all that a command is given: a configuration, plugins and manifests."""
 
+import io
 import math
 import os
 import time
@@ -88,6 +89,8 @@ def read_sources(sources: Sources) -> list[Located]:
 
 
 def each_source(sources: Sources) -> list[Source]:
+    if isinstance(sources, io.IOBase | bytes):  # Each line or byte would be taken for a source.
+        raise TypeError(f"manifests are paths, YAML text or data, not {type(sources).__name__}")
     return [sources] if isinstance(sources, str | os.PathLike | Mapping) else list(sources)
 
 

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 import fumarole
-from fumarole import InputError, PluginError, cached, hookimpl
+from fumarole import InputError, Kind, PluginError, cached, hookimpl
 from fumarole.cli import main
 from fumarole.offline.scenario import load_scenario
 from tests.authoring.packs import FINE, install  # noqa: F401
@@ -153,9 +153,9 @@ def test_a_class_without_hooks_is_refused():
     assert refusal(helper=lambda self: None) == "plugin mine: Mine has no hooks. Mark its methods with @hookimpl"
 
 
-@pytest.mark.parametrize("kinds", ["v1/Service", ("Service",)])
+@pytest.mark.parametrize("kinds", ["v1/Service", ("Service",), ("apps/Deployment",), (Kind("example.com/Seat"),)])
 def test_kinds_must_be_listed_with_their_version(kinds):
-    assert 'kinds = ("v1/Service",)' in refusal(kinds=kinds, job_valid=fine())
+    assert '"example.com/v1/Seat"' in refusal(kinds=kinds, job_valid=fine())
 
 
 def test_two_packs_may_not_claim_one_name(install):

@@ -62,7 +62,8 @@ class Blueprint:
         is_list = isinstance(listed, Iterable) and not isinstance(listed, str)
         kinds = list(listed) if is_list else []
         if not (is_list and all(map(_names_a_kind, kinds))):
-            raise PluginError(self.name, "kinds", 'it must list Kind or apiVersion/Kind, as in kinds = ("v1/Service",)')
+            example = 'kinds = ("v1/Service", "example.com/v1/Seat")'
+            raise PluginError(self.name, "kinds", f"it must list Kind or apiVersion/Kind, as in {example}")
         return tuple(map(as_kind, kinds))
 
     def usual_kinds(self) -> tuple[AnyKind, ...]:
@@ -126,7 +127,8 @@ def _blueprint(name: str, cls: type, implementations: tuple[Implementation, ...]
 
 
 def _names_a_kind(value: object) -> bool:
-    return isinstance(value, Kind) or (isinstance(value, str) and "/" in value[1:])
+    """With its version: `example.com/Seat` would be a kind of the core group, and match nothing."""
+    return isinstance(value, Kind | str) and re.fullmatch(r"(v1|[^/]+/[^/]+)/[^/]+", str(value)) is not None
 
 
 def _wants(name: str, part: str, cls: type, offered: tuple[str, ...]) -> tuple[str, ...]:
