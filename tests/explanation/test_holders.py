@@ -1,8 +1,11 @@
 """Each cause of a wait, who is behind it, and the remedy that goes with it."""
 
+import re
+
 import attrs
 import pytest
 import yaml
+from rich.console import Console
 
 import fumarole
 from fumarole import hookimpl
@@ -103,6 +106,18 @@ def test_a_quota_is_held_by_the_jobs_within_it_most_first(cluster):
     assert holders(found) == [("default/more", "running", {"cpu": "4"}), ("default/less", "running", {"cpu": "1"})]
 
 
+@pytest.mark.parametrize("actions", [PLACING, "allocate"])
+def test_nobody_holds_what_a_closed_queue_refuses(cluster, actions):
+    cluster.node("n1")
+    cluster.queue("team", state="Closed")
+    cluster.job("old", cpu=2, on="n1", queue="team")
+    cluster.job("a", cpu=1, queue="team")
+
+    found = ask(cluster, "a", actions, SHARING, replays=0)
+
+    assert (found.cause, found.holders) == ("quota", [])
+
+
 def test_a_namespaces_quota_is_held_by_whatever_runs_in_it(cluster):
     cluster.node("n1", cpu=32)
     quota = {"spec": {"hard": {"cpu": 6}}, "status": {"hard": {"cpu": 6}, "used": {"cpu": 5}}}
@@ -185,6 +200,22 @@ def test_nothing_is_said_of_what_other_pools_lack(pools):
     assert "cpu" not in str(found.to_dict()["obstacles"]) + fumarole.schedule(pools).pending[0].reason
 
 
+@pytest.mark.parametrize(("holder", "lacks"), [({"cpu": 8}, "cpu"), ({"gpu": 4}, GPU)])
+def test_nor_of_nodes_that_are_too_small_for_the_pod(cluster, holder, lacks):
+    cluster.node("large", cpu=8, gpu=8)
+    cluster.nodes(3, "small", cpu=8, gpu=4)
+    cluster.job("in-the-way", on="large", **holder)
+    cluster.job("elsewhere", cpu=1, gpu=1, on="small-1")
+    cluster.job("a", cpu=2, gpu=8)
+
+    found = ask(cluster, "a", replays=0)
+
+    assert "the only node that suits it has" in found.summary
+    assert found.cause == "capacity"
+    assert [(one.job, *one.holds) for one in found.holders] == [("default/in-the-way", lacks)]
+    assert [node.node for node in found.nodes if node.suits is False] == ["small-1", "small-2", "small-3"]
+
+
 def test_nor_of_nodes_that_a_plain_predicate_rules_out(pools):
     class OnlyFast:
         @hookimpl
@@ -197,6 +228,19 @@ def test_nor_of_nodes_that_a_plain_predicate_rules_out(pools):
 
     assert (found.cause, [job for job, *_ in holders(found)]) == ("fragmentation", ["default/nb-1", "default/nb-2"])
     assert {node.reason for node in found.nodes if node.suits is False} == {"too slow"}
+
+
+@pytest.mark.parametrize("pods", [1, 2])
+def test_of_resources_that_are_free_on_different_nodes_only_those_that_bind_are_named(cluster, pods):
+    cluster.nodes(3, cpu=4, memory="4Gi")
+    cluster.job("cache", cpu=1, memory="4Gi", on="node-1")
+    cluster.job("busy", cpu=3, pods=2, on=["node-2", "node-3"])
+    cluster.job("a", cpu=2, memory="1Gi", pods=pods)
+
+    found = ask(cluster, "a", replays=0)
+
+    assert found.summary.endswith("have 5 cpu free, but not where there is enough memory.")
+    assert all("pods" not in one.holds for one in found.holders)
 
 
 APART = {"labelSelector": {"matchLabels": {"app": "a"}}, "topologyKey": "kubernetes.io/hostname"}
@@ -344,3 +388,23 @@ def test_a_request_that_is_lowered_twice_is_told_once(cluster):
 
     told = [[change.text for change in remedy.changes] for remedy in found.remedies]
     assert ["ask for at most cpu 8 a pod", "let minResources fall to cpu 8"] in told
+
+
+def test_a_remedy_that_evicts_many_is_told_in_a_few_lines(cluster):
+    cluster.node("n1", cpu=100)
+    cluster.job("old", cpu=1, pods=100, min_available=0, on="n1")
+    cluster.job("a", cpu=100, priority=1)
+
+    found = ask(cluster, "a")
+
+    assert max(len(remedy.evicts) for remedy in found.remedies) == 100
+    assert "and 97 more" in printed(found)
+    assert printed(found).count("default/old-") + repr(found.remedies).count("default/old-") < 30
+
+
+def test_on_a_narrow_screen_columns_move_closer_before_a_name_is_broken(pools):
+    screen = Console(width=76, record=True)
+
+    screen.print(*explain_tables(fumarole.explain("queue/default", pools)))
+
+    assert re.search(rf"Resource +allocated deserved requested +cap.*\n(.*\n)+ +{GPU} ", screen.export_text())

@@ -11,6 +11,7 @@ from fumarole.answers import Cause
 from fumarole.engine.cohorts import Cohort
 from fumarole.engine.cycle import Cycle
 from fumarole.engine.decisions import Decisions
+from fumarole.engine.placement.board import fitting
 from fumarole.engine.placement.placer import Sieve
 from fumarole.engine.refusals import Refusal
 from fumarole.engine.surroundings import kept_out
@@ -181,13 +182,18 @@ def first_waiting(job: Job) -> Task | None:
 
 
 def suitable(cycle: Cycle, task: Task) -> tuple[Mask, Sieve]:
-    """The nodes that the task could have if they were empty, and what the predicates say of each as it is."""
-    suits = np.full(cycle.cluster.table.size, cycle.tiers.pre_predicate_fn(task) is None)
+    """The nodes that the task could have if they were empty, and what the predicates say of each as it is.
+
+    Those that are too small stay in only if all are, so that an answer can say by how much.
+    """
+    table = cycle.cluster.table
+    suits = np.full(table.size, cycle.tiers.pre_predicate_fn(task) is None)
     sieve = cycle.placer.sieve(task, suits)
     for _, refused, reasons in sieve.refusals:
         for_good = refused & sieve.hopeless
         suits[for_good] = [getattr(why, "cause", None) not in (None, "constraint") for why in reasons[for_good]]
-    return suits, sieve
+    large_enough = suits & fitting(table, task.request, "allocatable")
+    return large_enough if large_enough.any() else suits, sieve
 
 
 def pods_needed(job: Job, task: Task) -> int:

@@ -73,7 +73,7 @@ def explain_scenario(
         if found.state == "waiting" and subject.job and can_forecast(scenario, history):
             from fumarole.forecasting.run import forecast_scenario
 
-            found = _with_forecast(found, forecast_scenario(_quiet(scenario), history, [subject.job]))
+            found = _with_forecast(found, forecast_scenario(scenario.silenced(), history, [subject.job]))
     warnings = list(dict.fromkeys([*run.result().warnings, *found.warnings]))
     return attrs.evolve(found, titles=_titles(found, run), config=scenario.policy.config._place, warnings=warnings)
 
@@ -111,10 +111,6 @@ def explain_inquiry(inquiry: Inquiry, cycles: int | None, replays: int | None) -
         notes=notes,
         search=found,
     )
-
-
-def _quiet(scenario: Scenario) -> Scenario:
-    return scenario.silenced()
 
 
 def _with_forecast(found: Explanation, forecast: Forecast) -> Explanation:
@@ -155,6 +151,9 @@ def _verdicts(inquiry: Inquiry, pod: Pod | None) -> list[NodeVerdict]:
             if not (one := verdicts[row]).feasible:
                 by, why = (one.plugin, one.reason) if one.plugin else (plugin, str(reasons[row]))
                 verdicts[row] = NodeVerdict(one.node, False, plugin=by, reason=why, suits=False)
+    for row in (~pool.suits).nonzero()[0].tolist():
+        if not (one := verdicts[row]).feasible and one.suits is None:  # It is too small.
+            verdicts[row] = attrs.evolve(one, suits=False)
     return verdicts
 
 

@@ -26,9 +26,10 @@ def holders_of(shortage: Shortage, job: Job, cluster: WorkingCopy) -> list[Holde
         return []
     named = [holder for one in refusal.with_parts() for holder in one.data.holders]
     if shortage.cause == "quota" and not named and refusal.hook:
-        # A share that names nobody is one of the whole cluster.
-        foreign = (task for task in pods_on(cluster.nodes.values()) if task.job is None)
-        named = [*cluster.jobs.values(), *foreign] if refusal.data.is_share else [job.queue]
+        if refusal.data.is_share:  # One that names nobody is of the whole cluster.
+            named = [*cluster.jobs.values(), *(task for task in pods_on(cluster.nodes.values()) if task.job is None)]
+        elif job.queue.state == "Open":  # Any other would take no job even if it were empty.
+            named = [job.queue]
     asked = pool.task.request.present() if pool else (job.min_resources or NOTHING).present()
     holders = expanded(named, cluster)
     return ranked(holders, shortage.resources or asked, cluster, but=job, with_admitted=is_at_admission(refusal))

@@ -1,5 +1,6 @@
 """What `explain` found."""
 
+import reprlib
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
@@ -154,10 +155,10 @@ class Remedy:
     changes: Sequence[Change]
     running: int
     """How many of the job's pods then run."""
-    evicts: Sequence[str]
-    displaces: Sequence[str]
+    evicts: Sequence[str] = attrs.field(repr=reprlib.repr)
+    displaces: Sequence[str] = attrs.field(repr=reprlib.repr)
     """The pods that get a node now, and then would not."""
-    breaks: Sequence[str]
+    breaks: Sequence[str] = attrs.field(repr=reprlib.repr)
     """The jobs that the evictions leave running below their minimum."""
 
 

@@ -51,9 +51,11 @@ def _lack(pool: SuitedNodes) -> str:
             f"{nodes} {free.show(name)} {name} free, but scattered: there is room for {pool.slots:,} of the "
             f"{pool.needed:,} pods that it needs, at {request.show(name)} each"
         )
-    most = Resources.from_raw({name: float(pool.nodes.future_idle.raw[name].max())})
-    if most[name] >= request[name]:
-        return f"{nodes} {free.show(name)} {name} free, but not where there is enough {listed(pool.lacking()[1:])}"
+    idle = pool.nodes.future_idle.raw
+    if (has_it := idle[name] >= request.raw[name]).any():
+        others = [other for other in request.present() if (idle[other][has_it] < request.raw[other]).any()]
+        return f"{nodes} {free.show(name)} {name} free, but not where there is enough {listed(others)}"
+    most = Resources.from_raw({name: float(idle[name].max())})
     return (
         f"{nodes} {free.show(name)} {name} free, but scattered: a pod asks {request.show(name)}, "
         f"and no node has more than {most.show(name)}"

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 import attrs
-import numpy as np
 
 from fumarole.answers import Cause, NoRoom
 from fumarole.engine.causes import Causes, deciding_refusal, first_waiting, pods_needed, suitable
@@ -49,7 +48,7 @@ class SuitedNodes:
         short = short or [name for name in asked if slots[name].sum() < self.needed]
         if not short and self.slots < self.needed:
             # Each would do alone, but they are free on different nodes.
-            short = [name for name in asked if np.count_nonzero(slots[name] < slots[name].max())]
+            short = [name for name in asked if slots[name].min() < min(slots[name].max(), self.needed)]
         return sorted(short, key=lambda name: ("/" not in name, float(slots[name].sum())))
 
 

@@ -100,8 +100,10 @@ def _matching(name: str, names: _Names) -> _Names:
 
 
 def _split(name: str) -> tuple[str, str]:
-    kind, _, rest = name.partition("/")
-    return _OTHER_WORDS.get(kind.lower(), kind.lower()), rest
+    """A kind may have its API group, as `kubectl get -o name` prints it."""
+    dotted, _, rest = name.partition("/")
+    kind = dotted.partition(".")[0].lower()
+    return _OTHER_WORDS.get(kind, kind), rest
 
 
 def _of_kind(kind: str, names: _Names) -> _Names:

@@ -151,7 +151,7 @@ class _ExplanationSections:
             alike[claim.outcome].append(claim)
         for outcome, claims in alike.items():
             if len(claims) > 1 and not any(claim.ballots or claim.protected for claim in claims):
-                yield from _hanging([(f"{', '.join(claim.action for claim in claims)}:", text(outcome))])
+                yield text(f"{', '.join(claim.action for claim in claims)}: {outcome}")
                 continue
             for claim in claims:
                 yield from _hanging([(f"{claim.action}:", text(outcome))])

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -28,11 +28,20 @@ def lines(content: str, style: str = "") -> Text:
     return Text("\n".join(map(inert, content.split("\n"))), style)
 
 
+class _SnugTable(Table):
+    """On a narrow screen its columns move closer, before a name or a figure is broken."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        if self.__rich_measure__(console, options.update_width(sys.maxsize)).minimum > options.max_width:
+            self.padding = 0
+        return super().__rich_console__(console, options)
+
+
 def table(headers: Sequence[str | Text], rows: Iterable[Sequence[object]], *, numbers: Iterable[str] = ()) -> Table:
     """`numbers` names the columns that are aligned right."""
     right = set(numbers)
     columns = (Column(_cell(one), justify="right" if str(one) in right else "left", overflow="fold") for one in headers)
-    result = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    result = _SnugTable(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for row in rows:
         result.add_row(*map(_cell, row))
     return result
