@@ -23,7 +23,7 @@ _Subject = TypeVar("_Subject", Node, Task)
 def make_additions(cycle: Cycle) -> None:
     """Only what is new is asked about, and after a change of objects whatever the hooks read objects for."""
     cluster, read = cycle.cluster, list[AnyKind]()
-    occasion = cycle.policy, cluster.objects, cluster.objects.changes.total()
+    occasion = cycle.policy, cluster.objects, cluster.objects.version
     if cluster.adds_nothing == occasion:
         return
     hooks = list(_hooks(cycle, read))

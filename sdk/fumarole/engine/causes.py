@@ -69,11 +69,9 @@ class Causes:
 
     def of(self, cycle: Cycle, job: Job, decisions: Decisions | None = None) -> Cause:
         """`decisions` are those of an earlier cycle on the same cluster, where `cycle` was opened only to ask."""
-        if found := deciding_refusal(cycle.cluster, decisions or cycle.decisions, job):
-            return self._of_refusal(cycle, job, *found)
-        return "capacity" if job.counts.pipelined else "policy"
-
-    def _of_refusal(self, cycle: Cycle, job: Job, task: Task | None, refusal: Refusal) -> Cause:
+        if not (found := deciding_refusal(cycle.cluster, decisions or cycle.decisions, job)):
+            return "capacity" if job.counts.pipelined else "policy"
+        task, refusal = found
         data = refusal.data
         if task and data.code == "no-node":
             return self._lack(cycle, job, task) or self._with_room_enough(cycle, job, task, refusal)
@@ -135,7 +133,7 @@ class Causes:
 
     def _catch_up(self, cycle: Cycle) -> None:
         """Which nodes suit a pod can change with the nodes, the objects, and at a time that a plugin has named."""
-        table, objects_changed, cohorts = cycle.cluster.table, cycle.cluster.objects.changes.total(), cycle.cohorts()
+        table, objects_changed, cohorts = cycle.cluster.table, cycle.cluster.objects.version, cycle.cohorts()
         self._cycle, self._version, self._cohorts = cycle, table.version, cohorts.by_job if cohorts else {}
         if table is not self._table or len(self._pools) + len(self._known) > _MOST_SPECS:
             self._table, self._pools, self._known = table, {}, {}

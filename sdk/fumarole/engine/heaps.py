@@ -19,13 +19,11 @@ class Heap(Generic[_Item]):
 
     def __init__(self, items: Iterable[_Item], key: Callable[[_Item], Any]) -> None:
         self._key = key
-        self._entries: list[Any] = []
-        keys = None
-        for item in items:
-            if self._entries:
-                self._sift_in(item, keys := keys or Keys(key))
-            else:
-                self._entries.append(item)
+        self._entries: list[Any] = list(items)
+        if len(self._entries) > 1:
+            keys = Keys(key)
+            for at in range(1, len(self._entries)):
+                self._sift_up(at, keys)
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -40,14 +38,17 @@ class Heap(Generic[_Item]):
         return twin
 
     def push(self, item: _Item) -> None:
-        self._sift_in(item, Keys(self._key))
+        self._entries.append(item)
+        if at := len(self._entries) - 1:
+            self._sift_up(at, Keys(self._key))
 
     def pop(self) -> _Item:
         items = self._entries
-        items[0], items[-1] = items[-1], items[0]
-        first: _Item = items.pop()
-        if (size := len(items)) < 2:
+        first: _Item = items[0]
+        if (size := len(items) - 1) < 2:
+            del items[0]
             return first
+        items[0] = items.pop()
         at, keys = 0, Keys(self._key)
         while (child := 2 * at + 1) < size:
             if child + 1 < size and keys[items[child + 1]] < keys[items[child]]:
@@ -58,10 +59,9 @@ class Heap(Generic[_Item]):
             at = child
         return first
 
-    def _sift_in(self, item: _Item, keys: Keys) -> None:
+    def _sift_up(self, at: int, keys: Keys) -> None:
         items = self._entries
-        at = len(items)
-        items.append(item)
+        item = items[at]
         while at and keys[item] < keys[items[parent := (at - 1) // 2]]:
             items[at], items[parent] = items[parent], item
             at = parent

@@ -78,6 +78,8 @@ class Store:
         self._views: dict[AnyKind, dict[AnyKind, _View]] = {}
         self.changes: Counter[AnyKind] = Counter()
         """How often an object of each kind has been put."""
+        self.version = 0
+        """The same for all kinds together."""
 
     def __reduce__(self) -> tuple[object, ...]:
         # A plugin's classes might not survive pickling.
@@ -99,6 +101,7 @@ class Store:
         """None takes the object away."""
         bare = kind.bare
         self.changes[bare] += 1
+        self.version += 1
         if manifest is None:
             self._manifests.get(bare, {}).pop(key, None)
         else:
