@@ -164,7 +164,7 @@ class NodeOrder:
     @hookimpl(specname="batch_node_order_fn")
     @active_if(lambda self: self.weights["podaffinity"])
     def pod_affinity(self, task: Task, nodes: Nodes) -> Floats | None:
-        scores = neighbours.pod_affinity(self._population, task, nodes)
+        scores = neighbours.pod_affinity(self._population, task, nodes) if self._population.may_concern(task) else None
         return None if scores is None else scores * self.weights["podaffinity"]
 
     @hookimpl(specname="batch_node_order_fn")

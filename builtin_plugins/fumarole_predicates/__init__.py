@@ -213,6 +213,8 @@ class Predicates:
     @hookimpl(specname="batch_predicate_fn")
     @active_if(lambda self: self.args.pod_affinity)
     def pod_affinity(self, task: Task, nodes: Nodes) -> dict[str, Mask] | None:
+        if not self._population.may_concern(task):
+            return None
         return neighbours.pod_affinity(self._population, task, nodes) or None
 
     @hookimpl(specname="batch_predicate_fn")

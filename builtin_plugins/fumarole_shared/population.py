@@ -114,6 +114,10 @@ class Population:
             if task.node:
                 self.add(task, task.node)
 
+    def may_concern(self, task: Task) -> bool:
+        """False if neither it nor any placed pod has an affinity, as in most clusters."""
+        return bool(self._carriers or task.spec.affinity)
+
     def terms_of(self, task: Task) -> tuple[AffinityTerm, ...]:
         """Its affinity terms, with its own namespace filled in where they name none."""
         key = (task.spec, task.namespace)
@@ -145,8 +149,6 @@ class Population:
 
     def selecting(self, task: Task) -> list[tuple[AffinityTerm, Census]]:
         """The terms of placed pods that select this task, each with the pods that carry it."""
-        if not self._carriers:
-            return []
         near = self._carried.near(task.labels)
         return [(term, census) for term, census in near if census and self.selects(term, task)] if near else []
 

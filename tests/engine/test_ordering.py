@@ -147,6 +147,29 @@ def test_an_action_asks_for_a_jobs_own_key_again_only_after_its_pods_have_shifte
     assert (orders, "".join(asked)) == (["abc", "abc", "bca", "abc"], "abcaa")
 
 
+def test_a_queues_own_key_is_asked_again_after_an_admission_but_not_after_a_refusal(cluster):
+    asked = []
+
+    class FewestAdmittedFirst:
+        @hookimpl
+        @cached
+        def queue_order_fn(self, queue):
+            asked.append(queue.name)
+            return sum(job.phase == "Inqueue" for job in queue.jobs.values())
+
+        @hookimpl
+        def job_enqueueable(self, job):
+            asked.append(job.name)
+            return "not now" if job.name == "a1" else None
+
+    for queue in "ab":
+        cluster.queue(queue)
+        for number in "123":
+            cluster.job(queue + number, queue=queue, cpu=1)
+    cluster.schedule(tiers=[[FewestAdmittedFirst]], actions="enqueue", cycles=1)
+    assert asked[2:] == ["a1", "a2", "a", "b1", "b", "a3", "a", "b2", "b", "b3", "b"]
+
+
 def test_a_key_that_goes_by_the_phase_is_asked_again_once_the_job_is_admitted(cluster):
     orders = []
 

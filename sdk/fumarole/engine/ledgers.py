@@ -8,6 +8,7 @@ from fumarole.model.resources import NOTHING, Resources
 from fumarole.model.state import Ledger
 
 _MOST_REMEMBERED = 20_000
+_MOST_REMEMBERED_OF_JOBS = 4_000
 
 
 class Ledgers:
@@ -26,7 +27,7 @@ class Ledgers:
         step = (held, spec, pods)
         known = self._steps_of_jobs.get(step)
         if known is None:
-            if len(self._steps_of_jobs) > _MOST_REMEMBERED:
+            if len(self._steps_of_jobs) > _MOST_REMEMBERED_OF_JOBS:
                 self._steps_of_jobs.clear()
             known = self._steps_of_jobs[step] = _shifted(held, spec.request * pods if pods > 1 else spec.request, pods)
         return known

@@ -52,15 +52,15 @@ class KeptKeys:
 
     def of(self, item: object) -> _Key:
         if self._seen != len(self._shifted):
-            for job in self._shifted[self._seen :] if self._keys else ():
-                self._keys.pop(job, None)
-                self._keys.pop(job.queue, None)
+            for job in set(self._shifted[self._seen :]) if self._keys else ():
+                self.drop(job)
             self._seen = len(self._shifted)
         key: _Key = self._keys[item]
         return key
 
-    def drop(self, item: object) -> None:
-        self._keys.pop(item, None)
+    def drop(self, job: Job) -> None:
+        self._keys.pop(job, None)
+        self._keys.pop(job.queue, None)
 
 
 def _index_then_age(task: Task) -> _Key:

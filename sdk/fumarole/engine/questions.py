@@ -229,8 +229,8 @@ class Questions:
 
     def _admit(self, job: Job) -> None:
         self._cycle.set_phase(job, Phase.INQUEUE)
-        if kept := self._kept_keys.get(self._orders.jobs):
-            kept.drop(job)  # Its key may go by its phase.
+        for kept in self._kept_keys.values():
+            kept.drop(job)  # A key may go by the phase.
 
     def _admit_without_vote(self) -> None:
         cycle = self._cycle
