@@ -170,6 +170,35 @@ def test_a_queues_own_key_is_asked_again_after_an_admission_but_not_after_a_refu
     assert asked[2:] == ["a1", "a2", "a", "b1", "b", "a3", "a", "b2", "b", "b3", "b"]
 
 
+def test_a_queue_is_put_back_by_the_key_that_it_has_inside_a_statement_and_after_it(cluster):
+    orders = []
+
+    class EmptiestFirst:
+        @hookimpl
+        @cached
+        def queue_order_fn(self, queue):
+            return queue.allocated["cpu"]
+
+    def execute(session, act):
+        queues = act.queue_heap([session.queues["a"], session.queues["b"]])
+        first = queues.pop()
+        with act.statement() as trial:
+            trial.allocate(session.jobs["default/job"].tasks[0], session.nodes[0])
+            queues.push(first)
+            orders.append([queue.name for queue in queues.copy()])
+            second, first = queues.pop(), queues.pop()
+        queues.push(first)
+        queues.push(second)
+        orders.append([queue.name for queue in queues])
+
+    cluster.node("n")
+    cluster.queue("a")
+    cluster.queue("b")
+    cluster.job("job", queue="a", cpu=1)
+    run_as_action(cluster, execute, tiers=[[EmptiestFirst]])
+    assert orders == [["b", "a"], ["a", "b"]]
+
+
 def test_a_key_that_goes_by_the_phase_is_asked_again_once_the_job_is_admitted(cluster):
     orders = []
 

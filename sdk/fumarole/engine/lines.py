@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from fumarole.engine.cohorts import Cohort
 from fumarole.engine.cycle import Cycle
-from fumarole.engine.heaps import Heap
+from fumarole.engine.heaps import Heap, SettledHeap
 from fumarole.engine.ordering import JOB_AGE
 from fumarole.model.snapshot import Phase
 from fumarole.model.state import Job, Queue
@@ -88,6 +88,31 @@ class JobLine(Heap[Job]):
     def _enter(self, key: _Key, jobs: list[Job], at: int) -> None:
         if at < len(jobs):
             heapq.heappush(self._entries, (key, JOB_AGE(jobs[at]), jobs, at))
+
+
+class QueueLine(SettledHeap[Queue]):
+    """A queue whose turn has changed nothing goes back to its place, and is not asked for its key again."""
+
+    __slots__ = ("_cycle", "_progress", "_turn")
+
+    def __init__(self, cycle: Cycle, queues: Iterable[Queue]) -> None:
+        super().__init__(queues, cycle.orders.queues.key)
+        self._cycle, self._progress = cycle, -1
+        self._turn: _Key = ()
+
+    def copy(self) -> Self:
+        twin = super().copy()
+        twin._cycle, twin._progress, twin._turn = self._cycle, self._progress, self._turn
+        return twin
+
+    def pop(self) -> Queue:
+        self._turn, self._progress = heapq.heappop(self._entries), -1 if self._cycle.steps else self._cycle.progress
+        first: Queue = self._turn[-1]
+        return first
+
+    def push(self, item: Queue) -> None:
+        is_unchanged = self._progress == self._cycle.progress and not self._cycle.steps and self._turn[-1] is item
+        heapq.heappush(self._entries, self._turn if is_unchanged else (*self._key(item), item))
 
 
 def cohorts_by_queue(cycle: Cycle, admitted: bool) -> dict[Queue, list[Cohort]] | None:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from fumarole.engine.cycle import Cycle
 from fumarole.engine.domains import ANYWHERE, as_domain, domain_ceilings, domain_levels, job_domains
 from fumarole.engine.heaps import Heap
-from fumarole.engine.lines import JobLine, cohorts_by_queue, worth_a_turn
+from fumarole.engine.lines import JobLine, QueueLine, cohorts_by_queue, worth_a_turn
 from fumarole.engine.ordering import KeptKeys, Order
 from fumarole.engine.placement.survey import Survey
 from fumarole.engine.refusals import Refusal
@@ -93,7 +93,10 @@ class Questions:
     # Order. An action that evicts passes `live`, since an eviction changes the keys of what is inside a heap.
 
     def queue_heap(self, queues: Collection[Queue], *, live: bool = False) -> Heap[Queue]:
-        return self._heap(self._orders.queues, queues, live=live)
+        order = self._orders.queues
+        if not live and len(queues) > 1 and self._cycle.caches and order.is_own:
+            return QueueLine(self._cycle, queues)
+        return self._heap(order, queues, live=live)
 
     def job_heap(self, jobs: Collection[Job], *, live: bool = False) -> Heap[Job]:
         return self._heap(self._orders.jobs, jobs, live=live)
