@@ -32,8 +32,8 @@ def find(page, query):
 
 
 def too_wide(page):
-    """How many parts would have to be scrolled sideways."""
-    parts = page.locator("html, #panel, .listing")
+    """How many parts would have to be scrolled sideways, or run into the next."""
+    parts = page.locator("html, #panel, .listing, .sides th")
     return parts.evaluate_all("all => all.filter(one => one.scrollWidth > one.clientWidth + 1).length")
 
 
@@ -55,6 +55,7 @@ def test_a_nodes_pods_and_a_waiting_jobs_holders_and_remedies_are_found_by_keybo
     assert page.url.endswith("#node/gpu-2")
     assert {"nvidia.com/gpu 7 1 of 8", "default/notebook-1 default/notebook 1 gpu"} < set(rows(panel))
     assert page.inner_text(".pool h3") == "h100 2 nodes · 14 of 16 gpu free"
+    assert page.inner_text("#waiting .clamped").startswith("fragmentation the 2 nodes that suit it")
 
     page.keyboard.press("Escape")
     while page.evaluate("document.activeElement.textContent") != "llm/train":
@@ -203,10 +204,14 @@ def test_a_comparison_names_the_pods_that_move_and_shows_each_side(visit):
 
 
 def test_a_comparison_of_quotas_shows_the_field_that_differs(visit, tmp_path):
+    queue = "team" * 15
     for name, cpu in {"old": 2, "new": 1}.items():
-        (tmp_path / name).write_text(f"kind: Queue\nmetadata: {{name: team}}\nspec: {{capability: {{cpu: {cpu}}}}}")
+        (tmp_path / name).write_text(f"kind: Queue\nmetadata: {{name: {queue}}}\nspec: {{capability: {{cpu: {cpu}}}}}")
     page = visit(fumarole.compare((), {name: tmp_path / name for name in ("old", "new")}, nodes="1:cpu=4"))
-    assert rows(page.locator("#objects")) == ["Queue team: capability.cpu 2 1"]
+    assert rows(page.locator("#objects")) == [f"Queue {queue}: capability.cpu 2 1"]
+    for width in (1200, 360):
+        page.set_viewport_size({"width": width, "height": 700})
+        assert too_wide(page) == 0
 
 
 def test_evictions_and_findings_are_listed_and_the_configuration_keeps_its_secrets(visit):
@@ -236,3 +241,8 @@ def test_a_result_from_another_process_has_a_page_of_its_decisions(visit):
     assert copy == result
     assert "There are no nodes" in page.inner_text("#nodes")
     assert "waiting" in page.inner_text("#panel")
+
+
+def test_a_result_that_has_no_such_report_is_refused_by_name(tmp_path):
+    with pytest.raises(TypeError, match="what schedule or compare gave, and no Simulation"):
+        fumarole.write_report(fumarole.simulate(generate="jobs=1", nodes="1:cpu=8"), tmp_path / "report.html")

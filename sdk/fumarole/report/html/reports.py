@@ -19,6 +19,8 @@ from fumarole.wording import plural
 
 def write_report(result: Result | Comparison, path: str | os.PathLike[str], *, caption: str = "") -> None:
     """Write the page of `--report`, with `caption` under its headline. Raises InputError if that cannot be done."""
+    if not isinstance(result, Result | Comparison):
+        raise TypeError(f"write_report takes what schedule or compare gave, and no {type(result).__name__}")
     save(schedule_page(result, caption) if isinstance(result, Result) else compare_page(result, caption), path)
 
 

@@ -3,13 +3,16 @@
 const MOST_NUMBERED_NODES = 600;
 const STEPS = 4;
 
+/** Its row names the job already, and a long name would leave no room for the reason. */
+const whyInBrief = ({ explanation, why }) => explanation?.summary.replace(/^Job \S+ (waits because )?/, "") ?? why;
+
 /** A page may add columns of its own. */
 const waitingColumns = [
   nameColumn("Job"),
   linkColumn("Queue", (job) => job.queue),
   figureColumn("Pods", (job) => waitingPods(job).length),
   figureColumn("Age", (job) => job.age, span),
-  { title: "Why", look: "prose", cell: (job) => h("span.clamped", causeTag(job.cause), job.cause && " ", job.explanation?.summary ?? job.why) },
+  { title: "Why", look: "prose", cell: (job) => h("span.clamped", causeTag(job.cause), job.cause && " ", whyInBrief(job)) },
 ];
 
 /** A section that is hidden until there is a view. */
