@@ -75,3 +75,10 @@ def test_a_ranking_by_any_figure_can_be_shown(figure):
     lines = lines_of(simulation_tables.sweep_tables(sweep))
     assert lines[0] == f"2 runs, ranked by {figure}"
     assert any(line.startswith(f"1 {sweep.ranking[0].name}") for line in lines)
+
+
+@pytest.mark.parametrize("users", [8, 9])
+def test_a_sweep_says_when_it_shows_only_some_users(users):
+    trace = [job(f"j{n}", 0, 10, user=f"u{n}") for n in range(users)]
+    lines = lines_of(simulation_tables.sweep_tables(fumarole.sweep(trace=trace, nodes="1:cpu=1")))
+    assert (f"These 8 of the {users} users waited most in all." in lines) == (users > 8)

@@ -53,6 +53,11 @@ def test_the_result_does_not_depend_on_the_time_of_day():
         ({"grace": "nan"}, "--grace: 'nan' is not a duration"),
         ({"compress_arrivals": 0}, "--compress-arrivals must be a number from 0.001 up"),
         ({"shrink_cluster": 0.5}, "--shrink-cluster must be a number from 1 up"),
+        ({"shrink_cluster": "2"}, "--shrink-cluster must be a number from 1 up, not '2'"),
+        ({"fail_nodes": [("node-1", "1h")]}, "is neither text nor a list of texts"),
+        ({"nodes": 2}, "2 is neither text nor a list of texts"),
+        ({"speed": 2}, "--speed 2: '2' is not NAME=NUMBER"),
+        ({"trace": None, "generate": {"jobs": 3}}, "is not NAME=VALUE. Write it like jobs=500"),
     ],
 )
 def test_a_bad_option_is_named(options, message):

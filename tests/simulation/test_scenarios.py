@@ -51,6 +51,7 @@ def test_null_lifts_a_limit_and_a_queue_that_only_the_trace_names_can_be_swept()
 
     assert lifted == summaries((), config, arguments={key: [1, None]})
     assert lifted[1] == fumarole.simulate(queues(), config, **GIVEN).summary != lifted[0]
+    assert fumarole.sweep(arguments={key: [None]}, **GIVEN).ranking[0].name == f"default {key}=null"
 
 
 def test_a_plugin_that_reads_queues_as_objects_sees_the_swept_value():

@@ -187,7 +187,8 @@ def test_only_what_volcano_reads_is_written():
         ({"rank_by": "wait"}, "there is no figure 'wait'"),
         ({"rank_by": "fairness.users"}, "there is no fairness.users to measure"),
         ({"holdout": 1}, "--holdout must lie between 0 and 1"),
-        ({"trials": 0}, "--trials: 0 is not a whole number from 1 up"),
+        ({"trials": 0}, "--trials: 0 is not a whole number from 1 to"),
+        ({"seed": 2**32}, "--seed: 4294967296 is not a whole number from 0 to 4,294,967,295"),
         ({"until": 0}, "at least two jobs"),
     ],
 )

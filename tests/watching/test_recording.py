@@ -83,7 +83,8 @@ def test_only_jobs_that_were_seen_to_end_are_history(session):
     two_gangs_in_a_row(session).create(*gang("runs", 1), *gang("waits", 2))
     session.at(98).bind("n1", "runs-0")
     result = session.at(120).replay()
-    assert read_history(session.path).count == 2
+    history = read_history(session.path)
+    assert (history.count, history.warnings) == (2, [])
     assert len(result.warnings) == 2
     assert "still ran" in result.warnings[0]
 

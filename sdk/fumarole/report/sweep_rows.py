@@ -152,7 +152,8 @@ def waits_by(kind: Literal["queues", "users"], sweep: Sweep) -> Rows:
         [one.name, *(span(statistics.fmean(found) if (found := waits[one.name, name]) else None) for name in names)]
         for one in sweep.ranking
     ]
-    return Rows((f"Mean wait of {kind}", *names), rows if len(names) > 1 else [])
+    note = f"These {len(names)} of the {len(totals):,} {kind} waited most in all." if len(names) < len(totals) else ""
+    return Rows((f"Mean wait of {kind}", *names), rows if len(names) > 1 else [], note=note)
 
 
 def _title(metric: str) -> str:

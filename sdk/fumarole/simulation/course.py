@@ -47,7 +47,7 @@ def new_world(
         compress_arrivals=factor("--compress-arrivals", options.get("compress_arrivals", 1), least=0.001),
         checkpoint=None if checkpoint is None else seconds("--checkpoint", checkpoint),
         restart_cost=seconds("--restart-cost", options.get("restart_cost", 0)),
-        speed=SpeedRecipe.parse(speed) if isinstance(speed, str) else speed,
+        speed=speed if speed is None or callable(speed) else SpeedRecipe.parse(str(speed)),
     )
 
 

@@ -33,7 +33,7 @@ class JobSource:
         if text is None and recipe is not None:
             if self._options.get("columns"):
                 raise bad_option("--column is for --trace")
-            return {seed: generate(Recipe.parse(recipe), clusters[0], seed) for seed in self._seeds or [1]}
+            return {seed: generate(Recipe.parse(str(recipe)), clusters[0], seed) for seed in self._seeds or [1]}
         if text is None or recipe is not None:
             fix = "Give either --trace JOBS.csv or --generate jobs=1000,load=0.8"
             raise bad_option("a simulation needs one workload", fix)

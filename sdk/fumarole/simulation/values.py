@@ -12,7 +12,10 @@ from fumarole.findings import bad_option
 
 
 def several(given: str | Sequence[str]) -> Sequence[str]:
-    return [given] if isinstance(given, str) else given
+    texts = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(text, str) for text in texts):
+        raise bad_option(f"{given!r} is neither text nor a list of texts", "Write it as on the command line")
+    return texts
 
 
 def seconds(option: str, written: str | float | timedelta) -> float:
@@ -29,8 +32,8 @@ def seconds(option: str, written: str | float | timedelta) -> float:
 
 
 def factor(option: str, number: float, least: float) -> float:
-    if not least <= number < math.inf:
-        raise bad_option(f"{option} must be a number from {least:g} up, not {number:g}")
+    if not (isinstance(number := from_numpy(number), int | float) and least <= number < math.inf):
+        raise bad_option(f"{option} must be a number from {least:g} up, not {number!r}")
     return number
 
 

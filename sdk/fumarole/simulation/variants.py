@@ -41,7 +41,8 @@ class Variant:
 
     @property
     def name(self) -> str:
-        return " ".join([self.source, *(f"{key}={value}" for key, value in self.arguments.items())])
+        settings = (f"{key}={'null' if value is None else value}" for key, value in self.arguments.items())
+        return " ".join([self.source, *settings])
 
 
 def names_configs(given: Mapping[str, Any]) -> bool:

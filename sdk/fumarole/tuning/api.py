@@ -19,6 +19,9 @@ from fumarole.tuning.space import Wanted
 if TYPE_CHECKING:
     from fumarole.tuning.tuner import Tuner
 
+_MOST = 2**32 - 1
+"""The sampler takes no larger seed."""
+
 
 def tune(
     manifests: Sources = (),
@@ -60,7 +63,7 @@ def load_tuner(
     check_metric(rank_by)
     trials, seed = from_numpy(trials), from_numpy(seed)
     for option, number, least in (("--trials", trials, 1), ("--seed", seed, 0)):
-        if type(number) is not int or not least <= number < 2**32:
-            raise bad_option(f"{option}: {number!r} is not a whole number from {least} up")
+        if type(number) is not int or not least <= number <= _MOST:
+            raise bad_option(f"{option}: {number!r} is not a whole number from {least} to {_MOST:,}")
     stage = Stage(manifests, [config], [] if options.get("generate") is None else [seed], options)
     return Tuner(stage, rank_by, search, trials, holdout, seed)

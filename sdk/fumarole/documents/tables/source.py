@@ -67,7 +67,10 @@ class TraceText:
 
     def warn_of_all(self, lines: Sequence[int], message: str) -> None:
         if lines:
-            self.warn(message, lines[0], f"{message}: {len(lines):,}, from here on")
+            self.warnings.setdefault(message, self.doubt_of_all(lines, message))
+
+    def doubt_of_all(self, lines: Sequence[int], message: str) -> Finding:
+        return Finding("doubtful-trace", f"{message}: {len(lines):,}, from here on", file=self.name, line=lines[0])
 
 
 def _kept(pipe: BinaryIO, name: str) -> bytes:

@@ -47,7 +47,9 @@ class Recipe:
         fields, values = attrs.fields_dict(cls), {}
         try:
             for entry in filter(str.strip, spec.split(",")):
-                name, _, written = map(str.strip, entry.partition("="))
+                name, equals, written = map(str.strip, entry.partition("="))
+                if not equals:
+                    raise ValueError(f"{name!r} is not NAME=VALUE. Write it like jobs=500,load=0.9")
                 if name not in fields:
                     advice = did_you_mean(name, fields) or f"There are {', '.join(fields)}"
                     raise ValueError(f"there is no setting {name!r}. {advice}")

@@ -103,15 +103,17 @@ class Trace:
     rhythm: Rhythm | None = None
     nodes: Mapping[str, Mapping[str, int]] = attrs.Factory(dict)
     """For each job that was seen to start, how many of its pods were on each node."""
+    guesses: Sequence[Finding] = ()
+    """What playing it has to assume. They do not concern a forecast, which learns only from jobs that ended."""
 
     def in_memory(self) -> "Trace":
         """The same trace, for a machine that does not have its file."""
         return attrs.evolve(self, jobs=list(self.jobs))
 
     def doubts(self, nodes: Sequence[StaticNode]) -> list[Finding]:
-        """The first job whose selector matches none of `nodes`, and the first that their taints keep out."""
+        """Its guesses, the first job whose selector matches none of `nodes`, and the first that taints keep out."""
         found: dict[str, Finding] = {}
         for need, line in self.needs.items():
             for topic, message, fix in need.obstacles(nodes):
                 found.setdefault(topic, Finding("doubtful-trace", message, fix, file=self.file, line=line))
-        return list(found.values())
+        return [*self.guesses, *found.values()]

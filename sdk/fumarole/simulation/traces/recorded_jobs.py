@@ -7,6 +7,7 @@ from itertools import count
 import attrs
 
 from fumarole.documents.tables.source import TraceText
+from fumarole.findings import Finding
 from fumarole.manifests.bare_pods import group_around
 from fumarole.manifests.fields import MAX_PODS, Fields
 from fumarole.manifests.reader import Reader
@@ -67,14 +68,14 @@ def read_recorded_jobs(text: TraceText) -> Trace:
         fix = "Record for longer. The jobs that ran already when it began are part of its cluster"
         raise text.error(None, "no job waited or arrived during this recording", fix)
     lives = sorted(jobs.lives, key=lambda life: life.arrival)
-    _warn_of_doubts(text, lives)
     names = _unique_names([life.cast.group for life in lives], jobs.residents)
     changes = sorted(time for life in lives for time in (life.arrival, life.ended) if time is not None)
     rhythm = Rhythm.of((deed for life in lives for deed in life.deeds()), changes, jobs.period)
     played = [_trace_job(life, name, origin, jobs.last, rhythm) for life, name in zip(lives, names, strict=True)]
     queues = tuple(dict.fromkeys(job.queue for job in played))
     nodes = {job.key: life.nodes for job, life in zip(played, lives, strict=True) if life.nodes}
-    return Trace(played, len(played), queues, origin, text.name, rhythm=rhythm, nodes=nodes)
+    guesses = list(_guesses(text, lives))
+    return Trace(played, len(played), queues, origin, text.name, rhythm=rhythm, nodes=nodes, guesses=guesses)
 
 
 def read_cast(job: Fields, reader: Reader) -> Cast:
@@ -212,7 +213,7 @@ def _unique_names(groups: Iterable[PodGroup], taken: set[str]) -> Iterator[str]:
         yield key.partition("/")[2]
 
 
-def _warn_of_doubts(text: TraceText, lives: Iterable[_Life]) -> None:
+def _guesses(text: TraceText, lives: Iterable[_Life]) -> Iterator[Finding]:
     doubts: dict[str, Callable[[_Life], bool]] = {
         "jobs that still ran when the recording stopped, and end with it": lambda life: life.running_since is not None,
         "jobs that never started, and run for their estimate or as long as they waited": (
@@ -223,7 +224,8 @@ def _warn_of_doubts(text: TraceText, lives: Iterable[_Life]) -> None:
         ),
     }
     for message, applies in doubts.items():
-        text.warn_of_all(sorted(life.line for life in lives if applies(life)), message)
+        if lines := sorted(life.line for life in lives if applies(life)):
+            yield text.doubt_of_all(lines, message)
 
 
 def _seconds(value: object) -> float:
