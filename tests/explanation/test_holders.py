@@ -243,6 +243,27 @@ def test_of_resources_that_are_free_on_different_nodes_only_those_that_bind_are_
     assert all("pods" not in one.holds for one in found.holders)
 
 
+def test_room_for_one_more_pod_is_such_a_resource(cluster):
+    cluster.node("crowded", resources={"pods": 1})
+    cluster.node("busy")
+    cluster.job("old", cpu=7, pods=2, on=["crowded", "busy"])
+    cluster.job("filler", cpu=1, on="busy")
+    cluster.job("a", cpu=1)
+
+    assert ask(cluster, "a", replays=0).summary.endswith("have 1 cpu free, but not where there is enough pods.")
+
+
+def test_a_share_of_one_resource_is_not_put_down_to_the_lack_of_another(cluster):
+    cluster.node("n1", gpu=1)
+    cluster.job("old", cpu=1, gpu=1, on="n1")
+    cluster.add(stale("idle", 8))
+    cluster.job("a", cpu=1, gpu=1, group_spec={"minResources": {"cpu": 1}})
+
+    found = ask(cluster, "a", PLACING, ["gang", "overcommit"], replays=0)
+
+    assert f"has 0 {GPU} free, and it needs 1, and overcommit does not admit it: cpu" in found.summary
+
+
 APART = {"labelSelector": {"matchLabels": {"app": "a"}}, "topologyKey": "kubernetes.io/hostname"}
 
 

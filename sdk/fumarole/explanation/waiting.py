@@ -36,7 +36,7 @@ def _cause(inquiry: Inquiry) -> str:
         return _refusal(inquiry)
     lack, refusal = _lack(shortage.pool), shortage.refusal
     is_all = refusal and refusal.data.code == "no-node" and not _objections(shortage.pool)
-    link = "so" if refusal and refusal.data.is_share else "and"
+    link = "so" if refusal and refusal.data.is_share and {*refusal.resources} & {*shortage.resources} else "and"
     return lack if is_all else f"{lack}, {link} {_refusal(inquiry, counts_pods=False)}"
 
 
@@ -53,7 +53,7 @@ def _lack(pool: SuitedNodes) -> str:
         )
     idle = pool.nodes.future_idle.raw
     if (has_it := idle[name] >= request.raw[name]).any():
-        others = [other for other in request.present() if (idle[other][has_it] < request.raw[other]).any()]
+        others = [other for other, asked in request.raw.items() if asked and (idle[other][has_it] < asked).any()]
         return f"{nodes} {free.show(name)} {name} free, but not where there is enough {listed(others)}"
     most = Resources.from_raw({name: float(idle[name].max())})
     return (
