@@ -97,6 +97,17 @@ def test_what_ran_already_and_other_schedulers_pods_hold_their_nodes_until_they_
     assert times(session.replay(strict=True)) == {"new": (1, 41, 41, 50)}
 
 
+@pytest.mark.parametrize("ending", [["old-0"], ["old-0", "old-1"]])
+def test_a_job_that_ran_already_is_said_never_to_end_only_if_it_was_not_seen_to(session, ending):
+    session.create(node("n1", 3), *gang("old", 2, on="n1"))
+    session.start()
+    session.at(1).create(*gang("new", 1))
+    session.at(20).finish(*ending)
+    session.at(30).replay()
+    plan = fumarole.plan_nodes(trace=session.path, like="n1", goal="wait.max<=1h")
+    assert any("never end" in line for line in plan.assumptions) == (len(ending) == 1)
+
+
 def test_nodes_and_queues_change_when_they_did(session):
     session.create(node("n1", 1), queue("team", capability={"cpu": "1"}))
     session.start()

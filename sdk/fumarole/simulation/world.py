@@ -8,7 +8,7 @@ import attrs
 from fumarole.model.snapshot import Snapshot, StaticNode
 from fumarole.simulation.node_changes import NodeChange
 from fumarole.simulation.progress import Speed
-from fumarole.simulation.residents import Resident, residents
+from fumarole.simulation.residents import Resident, job_of, residents
 from fumarole.simulation.revisions import Revision
 from fumarole.simulation.traces.jobs import Trace
 from fumarole.simulation.traces.rhythm import Rhythm
@@ -41,8 +41,13 @@ class World:
         return [*applied, *self.snapshot.nodes, *(node for change in self.node_changes for node in change.nodes)]
 
     def count_endless_jobs(self) -> int:
-        """The cluster's own batch jobs, unless they were dropped or go by their estimates."""
-        return sum(job.is_batch for job in residents(self.snapshot).values()) if self.residents is None else 0
+        """The cluster's own batch jobs, unless they were dropped, go by their estimates, or were recorded to go."""
+        if self.residents is not None:
+            return 0
+        gone = {pod.key for revision in self.recorded for pod in revision.gone_pods}
+        staying = {job_of(pod) for pod in self.snapshot.pods if pod.key not in gone}
+        ended = {job_of(pod) for pod in self.snapshot.pods} - staying
+        return sum(job.is_batch and key not in ended for key, job in residents(self.snapshot).items())
 
     @property
     def rhythm(self) -> Rhythm | None:
