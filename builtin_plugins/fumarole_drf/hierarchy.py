@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from itertools import chain, repeat
+from typing import NamedTuple
 
 import attrs
 
 from fumarole import Job, Queue, Resources
 
 
-@attrs.define(eq=False)
+@attrs.define(eq=False, repr=False)
 class _Branch:
     weight: float = 1.0
     children: dict[str, _Branch] = attrs.Factory(dict)
     jobs: list[Job] = attrs.Factory(list)
 
 
-@attrs.frozen
-class _Standing:
+class _Standing(NamedTuple):
     allocated: Resources
     share: float
     saturated: bool

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import chain, repeat
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import attrs
 import numpy as np
@@ -88,8 +88,7 @@ class Census:
             self._counts[domain] -= 1
 
 
-@attrs.frozen
-class _Question:
+class _Question(NamedTuple):
     terms: tuple[AffinityTerm, ...]
     counts_terminating: bool
     census: Census

@@ -43,7 +43,7 @@ def _elastic(job: Job) -> Resources | None:
     return (job.allocated if job.min_resources is None else job.allocated.beyond(job.min_resources)) or None
 
 
-@attrs.define(eq=False)
+@attrs.define(eq=False, repr=False)
 class Account:
     """A queue's standing at enqueue."""
 

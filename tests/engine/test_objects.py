@@ -62,6 +62,11 @@ def names(manifests):
     return [manifest["metadata"]["name"] for manifest in manifests]
 
 
+def test_a_kinds_name_may_give_its_group_without_a_version(cluster):
+    cluster.add(thing("example.com/v2", "Booking", "ours"))
+    assert seen(cluster, ["example.com/Booking"], lambda session: names(session.objects("Booking"))) == ["ours"]
+
+
 def test_an_object_is_read_into_the_plugins_class(cluster):
     spec = {
         "queueName": "ml",

@@ -190,13 +190,15 @@ def test_a_queue_is_put_back_by_the_key_that_it_has_inside_a_statement_and_after
         queues.push(first)
         queues.push(second)
         orders.append([queue.name for queue in queues])
+        queues.push(first)
+        orders.append([queue.name for queue in queues])
 
     cluster.node("n")
     cluster.queue("a")
     cluster.queue("b")
     cluster.job("job", queue="a", cpu=1)
     run_as_action(cluster, execute, tiers=[[EmptiestFirst]])
-    assert orders == [["b", "a"], ["a", "b"]]
+    assert orders == [["b", "a"], ["a", "b"], ["a"]]
 
 
 def test_a_key_that_goes_by_the_phase_is_asked_again_once_the_job_is_admitted(cluster):

@@ -129,6 +129,7 @@ FUNCTIONS = {
     ("options", "message"),
     [
         ({"now": "yesterday"}, "now: 'yesterday' is not a time"),
+        ({"now": "9999-12-31T23:59:59-10:00"}, "now: '9999-12-31T23:59:59-10:00' is not a time"),
         ({"now": float("nan")}, "now: nan is not a time"),
         ({"plugins": {"mine": Mine()}}, "an instance of Mine.*Write plugins={'mine': Mine}"),
         ({"plugins": [Mine()]}, "an instance of Mine"),

@@ -11,7 +11,7 @@ from fumarole import Act, Heap, Job, Subgroup
 from fumarole.actions.turns import Worklist
 
 
-@attrs.define
+@attrs.define(eq=False, repr=False)
 class Worksheet:
     """Iterating pops: first the subgroups that the job needs for its policies' minimums, then the others."""
 

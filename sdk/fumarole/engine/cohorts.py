@@ -18,7 +18,7 @@ _OF_TASK = attrgetter("spec", "role", "priority", "preemptable")
 _UNADMITTED = Phase.PENDING
 
 
-@attrs.define(eq=False)
+@attrs.define(eq=False, repr=False)
 class Cohort:
     likeness: tuple[Phase, Hashable]
     jobs: list[Job]

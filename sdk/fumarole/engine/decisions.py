@@ -19,8 +19,7 @@ from fumarole.model.state import Job, Node, Queue, Task
 from fumarole.model.writes import Wait, Write
 
 
-@attrs.frozen
-class Written:
+class Written(NamedTuple):
     """A write that the store already shows."""
 
     write: Write
@@ -63,7 +62,7 @@ class Condition(NamedTuple):
     message: str
 
 
-@attrs.define
+@attrs.define(eq=False, repr=False)
 class ActionNotes:
     """The last refusal that one action met for each task, job and queue."""
 
@@ -119,7 +118,7 @@ class ActionNotes:
             self.no_room.setdefault(task.job, (task, refusal))
 
 
-@attrs.define
+@attrs.define(eq=False, repr=False)
 class Decisions:
     """The cluster already shows it: bound tasks are Bound, victims Releasing, and pipelined tasks Pending again."""
 

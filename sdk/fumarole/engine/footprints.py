@@ -7,7 +7,7 @@ from fumarole.model.snapshot import Status
 _HOLDING_A_NODE = (Status.ALLOCATED, Status.BINDING, Status.BOUND, Status.RUNNING)
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, repr=False)
 class NodeFootprint:
     used: int = 0
     releasing: int = 0
@@ -16,7 +16,7 @@ class NodeFootprint:
     """Whether it is in `node.tasks`."""
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, repr=False)
 class JobFootprint:
     allocated: int = 0
     ready: int = 0

@@ -33,7 +33,7 @@ class Implementation:
     """A `job_likeness` without a body, which need not be asked."""
 
 
-@attrs.define(eq=False)
+@attrs.define(eq=False, repr=False)
 class Hook:
     plugin: str
     tier: int

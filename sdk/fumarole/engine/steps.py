@@ -12,7 +12,7 @@ from fumarole.model.state import Job, Node, Subgroup, Task
 Chosen = tuple[Job | Subgroup, Domain]
 
 
-@attrs.define
+@attrs.define(eq=False, repr=False)
 class Step:
     """One task's move. `was` is None for a pod that was made up: a planned one, or a stand-in."""
 
@@ -23,7 +23,7 @@ class Step:
     claimant: Task | None = None
 
 
-@attrs.define(eq=False)
+@attrs.define(eq=False, repr=False)
 class Steps:
     """Those of one open statement."""
 

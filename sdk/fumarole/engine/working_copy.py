@@ -24,7 +24,7 @@ from fumarole.model.state import Counts, Job, Node, Queue, Subgroup, Task
 _LIKENESS = attrgetter("status", "spec", "role")
 
 
-@attrs.define
+@attrs.define(eq=False, repr=False)
 class Additions:
     """What it takes to keep plugins' additions to requests and allocatable current."""
 

@@ -38,7 +38,7 @@ class PodBatch(NamedTuple):
     pods: list[Pod]
 
 
-@attrs.define
+@attrs.define(eq=False, repr=False)
 class Draft:
     reader: Reader
     scheduler_names: Collection[str]

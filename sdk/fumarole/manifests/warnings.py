@@ -11,7 +11,7 @@ from fumarole.manifests.fields import Fields
 _MAX_TOPICS = 10
 
 
-@attrs.define
+@attrs.define(eq=False, repr=False)
 class _Folded:
     at: Fields
     keys: tuple[str | int, ...]

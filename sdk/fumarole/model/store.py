@@ -16,7 +16,7 @@ from fumarole.model.writes import Write, written
 _Object = TypeVar("_Object")
 
 
-@attrs.define(eq=False)
+@attrs.define(eq=False, repr=False)
 class _View(Mapping[str, Any]):
     """A kind as one plugin asked for it. An object is read when it is next looked at, so once for many changes."""
 

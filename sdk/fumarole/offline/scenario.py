@@ -5,7 +5,7 @@ import math
 import os
 import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from numbers import Real
 from typing import Any, TypedDict, Unpack
 
@@ -46,7 +46,7 @@ class Options(TypedDict, total=False):
     allow_calls: bool
 
 
-@attrs.frozen
+@attrs.frozen(eq=False, repr=False)
 class Scenario:
     policy: Policy
     snapshot: Snapshot
@@ -155,7 +155,8 @@ def load_options(kinds: Collection[AnyKind], options: Options, *, is_checked: bo
 def epoch_seconds(now: object) -> float:
     """From seconds, a date of Python's, NumPy's or pandas', or ISO text. A time without a zone is in UTC."""
     try:
-        seconds = float(now) if isinstance(now, Real) else parse_time(now)
+        # A zone can put a time beyond the calendar, where it could not be shown.
+        seconds = float(now) if isinstance(now, Real) else datetime.fromtimestamp(parse_time(now), UTC).timestamp()
     except ValueError:
         seconds = math.nan
     if not math.isfinite(seconds):

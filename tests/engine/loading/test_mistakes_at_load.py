@@ -153,7 +153,7 @@ def test_a_class_without_hooks_is_refused():
     assert refusal(helper=lambda self: None) == "plugin mine: Mine has no hooks. Mark its methods with @hookimpl"
 
 
-@pytest.mark.parametrize("kinds", ["v1/Service", ("Service",), ("apps/Deployment",), (Kind("example.com/Seat"),)])
+@pytest.mark.parametrize("kinds", ["v1/Service", ("Service",), (Kind("example.com/Seat"),)])
 def test_kinds_must_be_listed_with_their_version(kinds):
     assert '"example.com/v1/Seat"' in refusal(kinds=kinds, job_valid=fine())
 

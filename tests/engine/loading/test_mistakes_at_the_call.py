@@ -68,6 +68,8 @@ def test_a_check_may_not_answer_with_a_bool_or_an_empty_reason(hook, answer):
         ("node_order_fn", "high", "Return a finite number"),
         ("batch_node_order_fn", np.zeros(5), "one number for each of the 2 nodes"),
         ("batch_node_order_fn", np.array([1, np.nan]), "Return a finite number"),
+        ("batch_node_order_fn", np.array([1, -np.inf]), "To keep a pod off a node, use predicate_fn"),
+        ("batch_node_order_fn", np.array([np.inf, 1]), "Return a finite number"),
         ("batch_predicate_fn", np.array([True, False]), "Return {reason: boolean array"),
         ("batch_predicate_fn", {"no": np.array([True])}, "one entry for each of the 2 nodes"),
         ("batch_predicate_fn", ["no", ""], "a string that says why not"),

@@ -28,14 +28,14 @@ Extras = Iterable[str | os.PathLike[str]] | Mapping[str, type | str | os.PathLik
 """Plugins and actions that are not installed: Python files, or classes and files by name."""
 
 
-@attrs.frozen
+@attrs.frozen(eq=False, repr=False)
 class Offer:
     """A plugin or action that is on offer. Nothing is imported until `load`."""
 
     name: str
     role: Role
     _source: metadata.Distribution | str
-    _fetch: Callable[[], object] = attrs.field(repr=False)
+    _fetch: Callable[[], object]
 
     @property
     def origin(self) -> str:

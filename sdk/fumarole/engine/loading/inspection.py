@@ -29,7 +29,7 @@ class ServiceClass(NamedTuple):
     wants: tuple[str, ...]
 
 
-@attrs.frozen
+@attrs.frozen(eq=False, repr=False)
 class Blueprint:
     """A plugin's or action's class, checked."""
 
@@ -60,7 +60,7 @@ class Blueprint:
         except FAULTS as error:
             raise PluginError(self.name, "kinds", f"raised: {describe(error)}") from error
         is_list = isinstance(listed, Iterable) and not isinstance(listed, str)
-        kinds = list(listed) if is_list else []
+        kinds = list(map(_with_version, listed)) if is_list else []
         if not (is_list and all(map(_names_a_kind, kinds))):
             example = 'kinds = ("v1/Service", "example.com/v1/Seat")'
             raise PluginError(self.name, "kinds", f"it must list Kind or apiVersion/Kind, as in {example}")
@@ -124,6 +124,11 @@ def _blueprint(name: str, cls: type, implementations: tuple[Implementation, ...]
         fix = 'as in heeds = ("Queue.spec.weight", "Pod.annotations.example.com/deadline")'
         raise PluginError(name, "heeds", f"it must list KIND.SECTION.KEY, {fix}")
     return blueprint
+
+
+def _with_version(kind: AnyKind | str) -> AnyKind | str:
+    """A name may give only the group, as in `apps/Deployment`."""
+    return re.sub(r"^(?!v1/)([^/]+)/([^/]+)$", r"\1/v1/\2", kind) if isinstance(kind, str) else kind
 
 
 def _names_a_kind(value: object) -> bool:

@@ -61,7 +61,7 @@ class Entry:
         return tuple(one for one in self.implementations if not WIRING[one.hook].static)
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, repr=False)
 class Wire:
     """A hook's implementation, and which of the policy's plugins answers it."""
 
@@ -70,7 +70,7 @@ class Wire:
     settings: Settings
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, repr=False)
 class Policy:
     config: Config
     plugins: tuple[Entry, ...]

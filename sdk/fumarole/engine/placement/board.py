@@ -39,7 +39,7 @@ def fitting(table: NodeTable, request: Resources, room: str) -> Mask:
     return fits
 
 
-@attrs.define
+@attrs.define(eq=False, repr=False)
 class Scores:
     """All that a board knows."""
 

@@ -30,7 +30,7 @@ class Details(NamedTuple):
     """Where no eviction could help."""
 
 
-@attrs.define
+@attrs.define(eq=False, repr=False)
 class Refused:
     """A check's answers on some nodes."""
 

@@ -29,7 +29,7 @@ Refusals = list[tuple[str, Mask, NDArray[np.object_]]]
 """A plugin, the nodes that it was the first to refuse, and its reason for each."""
 
 
-@attrs.define
+@attrs.define(eq=False, repr=False)
 class Sieve:
     """What the predicates make of a set of nodes. Every array covers the whole cluster."""
 

@@ -26,7 +26,7 @@ _MOST_LASTING = 256
 _LASTING_NAME = attrgetter("lasting_name")
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, repr=False)
 class PlanColumns:
     """The columns that matter to a shape. Tasks that differ only in their request share them."""
 
@@ -38,7 +38,7 @@ class PlanColumns:
     normalizing: list[Column]
 
 
-@attrs.define(eq=False)
+@attrs.define(eq=False, repr=False)
 class Plan:
     """All that is cached for tasks of one shape."""
 

@@ -57,7 +57,7 @@ class _Shortage(NamedTuple):
         return f"{self.nodes} {'lacks' if self.nodes == 1 else 'lack'} {name} (asks {asked}, most free {most})"
 
 
-@attrs.define
+@attrs.define(eq=False, repr=False)
 class Survey:
     """The search for one task's node. It reads the cluster as it stands when a method is called."""
 
