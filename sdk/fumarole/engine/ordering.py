@@ -65,11 +65,9 @@ class KeptKeys:
 
 def _index_then_age(task: Task) -> _Key:
     """A pod without an index comes last."""
-    if not task._usual_key:
-        stem, _, last = task.name.rpartition("-")
-        has_index = "-" in stem and last.isascii() and last.isdigit()
-        task._usual_key = not has_index, int(last) if has_index else 0, task.created, task.serial, task.uid, task.key
-    return task._usual_key
+    stem, _, last = task.name.rpartition("-")
+    has_index = "-" in stem and last.isascii() and last.isdigit()
+    return not has_index, int(last) if has_index else 0, task.created, task.serial, task.uid, task.key
 
 
 def in_usual_order(tasks: list[Task]) -> list[Task]:

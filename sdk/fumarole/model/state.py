@@ -25,8 +25,6 @@ class Task(Pod):
     """None for a pod of another scheduler, or one whose PodGroup or queue is missing."""
     node: Node | None = attrs.field(init=False, default=None)
     _subgroup: Subgroup | None = attrs.field(init=False, default=None)
-    _usual_key: tuple[object, ...] = attrs.field(init=False, default=())
-    """Its place among tasks that no plugin tells apart, once that has been needed."""
 
     def __attrs_post_init__(self) -> None:
         self.key = f"{self.namespace}/{self.name}"
