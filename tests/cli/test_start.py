@@ -33,7 +33,7 @@ def imported_by(statements, *arguments):
     [
         (["--help"], {"numpy", "yaml"}),
         (["plugins"], {"yaml", "fumarole.manifests.loader", *SIMULATOR}),
-        (["schedule", "-f", EXAMPLE], {"hashlib", "logging", "fumarole.authoring.profiler", *SIMULATOR}),
+        (["schedule", "-f", EXAMPLE], {"hashlib", "fumarole.authoring.profiler", *SIMULATOR}),
         (["check", "-f", EXAMPLE], SIMULATOR),
         (["explain", "train", "-f", EXAMPLE], SIMULATOR),
         (["plan", "room", "train", "-f", EXAMPLE], SIMULATOR),

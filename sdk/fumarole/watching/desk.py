@@ -83,5 +83,5 @@ class Desk:
 
 
 def _written(answer: dict[str, object], generation: Generation) -> str:
-    dated = answer | {"generation": generation.number, "time": round(generation.picture.time, 3)}
+    dated = answer | {"generation": generation.number, "time": generation.picture.time}
     return json.dumps(dated, separators=(",", ":"), allow_nan=False)
