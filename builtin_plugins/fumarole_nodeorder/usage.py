@@ -26,10 +26,10 @@ def least_or_most(nominal: Resources, node: Ledger, *, least: bool) -> int:
 
 def balanced(request: Resources, node: Ledger) -> int:
     asked, held, allocatable = request.raw, node.requested.raw, node.allocatable.raw
-    if not (names := _ALL if asked.get(_GPU) else _BASIC if asked["cpu"] or asked["memory"] else ()):
+    if not (asked["cpu"] or asked["memory"] or asked[_GPU]):
         return 0
     fractions = []
-    for name in names:
+    for name in _ALL if asked.get(_GPU) else _BASIC:
         if room := allocatable[name]:
             fraction = (held[name] + asked[name]) / room
             fractions.append(fraction if fraction < 1.0 else 1.0)

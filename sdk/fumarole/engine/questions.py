@@ -257,13 +257,11 @@ class Questions:
         return self._passes(job, self._tiers.job_valid(job), clear=False)
 
     def _passes(self, subject: Task | Job | Queue, refusal: Refusal | None, *, clear: bool = True) -> bool:
-        if refusal is None:
-            if clear and subject in self._refusals and not self._cycle.supposing:
-                del self._refusals[subject]
-            return True
-        if not self._cycle.supposing:
-            self._refusals[subject] = refusal
-        return False
+        if refusal:
+            self._cycle.refused(subject, refusal)
+        elif clear and subject in self._refusals and not self._cycle.supposing:
+            del self._refusals[subject]
+        return refusal is None
 
     def _may_take(self, task: Task, node: Node) -> bool:
         """Whether the node has room for the task, now or once terminating pods are gone, and passes its predicates."""
