@@ -1,5 +1,7 @@
 """How plugins' answers combine. In the examples, a list is a tier."""
 
+from collections import defaultdict
+
 import pytest
 
 from fumarole import PERMIT
@@ -83,7 +85,7 @@ def test_every_hook_but_those_for_many_nodes_is_asked_through_the_facade_by_its_
     for_many_nodes = {*NODE_HOOKS, "best_node_fn"}
     asked = {name for name, wiring in WIRING.items() if wiring.rule != "all"} - for_many_nodes
     assert Tiers.__annotations__.keys() == asked
-    assert all(getattr(Tiers(), name).__func__ is rules.RULES[WIRING[name].rule] for name in asked)
+    assert all(getattr(Tiers(defaultdict(list)), name).__func__ is rules.RULES[WIRING[name].rule] for name in asked)
 
 
 def test_every_flag_of_a_hook_is_one_that_volcano_has():

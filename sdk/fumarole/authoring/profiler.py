@@ -10,7 +10,7 @@ from typing import Any
 import attrs
 
 from fumarole.engine.decisions import Decisions
-from fumarole.engine.hooks import Hook, as_method
+from fumarole.engine.hooks import Hook
 from fumarole.engine.observers import Observer
 from fumarole.hookspecs import OWN_KEY_HOOKS, VICTIM_HOOKS
 
@@ -55,9 +55,8 @@ class Profiler(Observer):
     def wrap(self, hook: Hook) -> Callable[..., Any]:
         if hook.by:
             hook.by = self._helper(hook, "by", hook.by)
-        if hook.cached and hook.cached.normalize:
-            normalize = self._helper(hook, "normalize", as_method(hook.cached.normalize, hook.instance))
-            hook.cached = attrs.evolve(hook.cached, normalize=normalize)
+        if hook.normalize:
+            hook.normalize = self._helper(hook, "normalize", hook.normalize)
         fresh = Cost(hook.plugin, hook.name, hook.method, hook.cached.reads if hook.cached else None, _advice(hook))
         return self._timed(hook.call, self._costs.setdefault((hook.plugin, hook.method), fresh), self._overhead)
 

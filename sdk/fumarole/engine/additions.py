@@ -11,6 +11,7 @@ from fumarole.engine.cycle import Cycle
 from fumarole.engine.hooks import Hook, bind
 from fumarole.engine.tiers import Tiers
 from fumarole.engine.working_copy import Additions, WorkingCopy
+from fumarole.hookspecs import WIRING
 from fumarole.model.kinds import AnyKind
 from fumarole.model.pod_spec import PodSpec
 from fumarole.model.resources import Resources
@@ -33,7 +34,7 @@ def make_additions(cycle: Cycle) -> None:
         return
     cluster.adds_nothing = None
     additions = _due(cluster, basis=(cycle.policy, [(hook.plugin, hook.method) for hook in hooks]))
-    tiers = Tiers(lambda name: [hook for hook in hooks if hook.name == name])
+    tiers = Tiers({name: [hook for hook in hooks if hook.name == name] for name in WIRING})
     add_to_node = partial(_add_to_node, cluster, tiers)
     add_to_task = partial(_add_to_task, cluster, tiers, cache(_enlarged))
     additions.reading_nodes.update(_revise(add_to_node, additions.new_nodes, cluster.nodes, read))

@@ -3,11 +3,12 @@
 from typing import Any
 
 from fumarole.engine.cycle import Cycle
-from fumarole.engine.hooks import Hook, bind
+from fumarole.engine.hooks import Hook
 from fumarole.engine.loading.policy import Entry
+from fumarole.engine.panel import Panel
 from fumarole.engine.services import Services
 from fumarole.engine.session import Session
-from fumarole.engine.tiers import Tiers
+from fumarole.engine.switchboard import Switchboard, inactive_wires
 from fumarole.errors import FAULTS
 from fumarole.hookspecs import WIRING
 from fumarole.model.store import Objects, Store
@@ -46,26 +47,16 @@ class Factory:
         except FAULTS as error:
             raise Hook.of(entry.settings, "__init__", blueprint.cls).raised(error) from error
 
-    def tiers(self, cycle: Cycle) -> Tiers:
-        """With the hooks that take part in this cycle. Each is bound when it is first asked: a short cycle asks few."""
-        wiring = cycle.policy.wiring
-        plugins, inactive = [self.build(cycle, entry) for entry in cycle.policy.plugins], set()
-        for wire in cycle.policy.conditional_wires:
-            try:
-                if wire.implementation.condition and not wire.implementation.condition(plugins[wire.plugin]):
-                    inactive.add(wire)
-            except FAULTS as error:
-                raise bind(plugins[wire.plugin], wire.implementation, wire.settings).raised(error) from error
-
-        def hooks(name: str) -> list[Hook]:
-            return [
-                bind(plugins[wire.plugin], wire.implementation, wire.settings)
-                for wire in wiring[name]
-                if wire not in inactive and not wire.implementation.is_only_a_promise
-            ]
-
-        tiers = Tiers(hooks)
-        if cycle.observers:
-            for name in WIRING:
-                tiers.hooks[name] = list(map(cycle.observed, hooks(name)))
-        return tiers
+    def panel(self, cycle: Cycle, earlier: Panel | None) -> Panel:
+        """Build the plugins, and point the earlier cycle's panel at them if it has the same hooks."""
+        plugins = [self.build(cycle, entry) for entry in cycle.policy.plugins]
+        inactive = inactive_wires(cycle.policy, plugins)
+        if earlier and earlier.switchboard.inactive == inactive:
+            panel = earlier
+            panel.switchboard.connect(plugins)
+        else:
+            panel = Panel(Switchboard(cycle.policy, plugins, inactive, is_observed=bool(cycle.observers)))
+        for name in WIRING if cycle.observers else ():
+            for hook in panel.switchboard[name]:
+                cycle.observed(hook)
+        return panel

@@ -135,7 +135,7 @@ class Causes:
     def _catch_up(self, cycle: Cycle) -> None:
         """Which nodes suit a pod can change with the nodes, the objects, and at a time that a plugin has named."""
         table, objects_changed, cohorts = cycle.cluster.table, cycle.cluster.objects.version, cycle.cohorts()
-        self._cycle, self._version, self._cohorts = cycle, table.version, cohorts.by_job if cohorts else {}
+        self._cycle, self._version, self._cohorts = cycle, len(table.changes), cohorts.by_job if cohorts else {}
         if table is not self._table or len(self._pools) + len(self._known) > _MOST_SPECS:
             self._table, self._pools, self._known = table, {}, {}
         if objects_changed != self._objects_changed or cycle.now >= self._known_until:

@@ -9,7 +9,7 @@ from fumarole.engine.hooks import Hook
 from fumarole.engine.loading.policy import Policy
 from fumarole.engine.observers import Observer
 from fumarole.engine.ordering import Orders
-from fumarole.engine.placement.lasting import Lasting
+from fumarole.engine.panel import Panel
 from fumarole.engine.placement.placer import Placer
 from fumarole.engine.refusals import Refusal
 from fumarole.engine.steps import Step, Steps
@@ -25,6 +25,7 @@ class Cycle:
 
     tiers: Tiers
     orders: Orders
+    _panel: Panel
     _placer: Placer | None
 
     def __init__(
@@ -35,15 +36,13 @@ class Cycle:
         memory: dict[str, Any],
         *,
         observers: Sequence[Observer],
-        lasting: Lasting | None,
+        caches: bool,
         may_call_out: bool = False,
     ) -> None:
-        """Without `lasting`, nothing at all is cached."""
         self.policy, self.cluster, self.now, self.memory = policy, cluster, now, memory
         self.observers, self.may_call_out = observers, may_call_out
         self.node_watchers = [observer for observer in observers if observer.watches_nodes]
-        self._lasting, self._placer = lasting, None
-        self.caches = lasting is not None
+        self.caches, self._placer = caches, None
         self.changed = cluster.start_cycle()
         self.earlier_tallies, cluster.tallies = cluster.tallies, {}
         self._earlier_cohorts, cluster.cohorts = cluster.cohorts, None
@@ -71,16 +70,21 @@ class Cycle:
     def placer(self) -> Placer:
         """In a backlog, most cycles never get as far as a node."""
         if self._placer is None:
-            hooks = self.tiers.hooks
-            checks, scores, pickers = hooks["predicate_fn"], hooks["node_order_fn"], hooks["best_node_fn"]
-            self._placer = Placer(self.cluster, checks, scores, pickers, self.caches, self._lasting)
+            self._placer = self._panel.placer(self.cluster, caching=self.caches)
         return self._placer
 
-    def let_go_of_plugins(self) -> None:
-        """They lead back here through their sessions. Letting go frees them without the collector."""
-        del self.tiers, self.orders
+    def take(self, panel: Panel) -> None:
+        self._panel, self.tiers, self.orders = panel, panel.tiers, panel.orders
+
+    def hand_over_panel(self) -> Panel:
+        """Plugins lead back here through their sessions. Letting go of them frees both without the collector."""
+        panel = self._panel
+        if self._placer:
+            self._placer.end_cycle()
+        del self._panel, self.tiers, self.orders
         self._placer = self._likeners = None
         self.sessions.clear()
+        return panel
 
     @property
     def supposing(self) -> bool:

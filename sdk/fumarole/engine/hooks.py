@@ -1,4 +1,4 @@
-"""A hook implementation bound to this cycle's plugin, and what it may answer."""
+"""A hook implementation bound to a plugin, and what it may answer."""
 
 from __future__ import annotations
 
@@ -46,9 +46,9 @@ class Hook:
     takes_subject: bool = True
     """Whether it has the hook's first parameter. If not, its answer cannot depend on that."""
     by: Callable[[Task], Hashable] | None = None
-    """`cached.by`, bound to the plugin if it is one of its methods."""
+    """`cached.by`, bound to the plugin if it is one of its methods. So are the next two."""
     by_queue: Callable[[Queue], Hashable] | None = None
-    """The same for `cached.by_queue`."""
+    normalize: Callable[[Any], Any] | None = None
 
     @classmethod
     def of(cls, settings: Settings, method: str, call: Callable[..., Any]) -> Hook:
@@ -135,21 +135,39 @@ class Hook:
 
 
 def bind(instance: object, implementation: Implementation, settings: Settings) -> Hook:
-    name, picks, declared = implementation.method, implementation.picks, implementation.cached
-    call = getattr(instance, name) if picks is None else _picking(getattr(instance, name), picks)
-    hook = Hook(
-        settings.name, settings.tier, implementation.hook, name, call, declared, instance, picks is None or 0 in picks
-    )
-    if declared and declared.by:
-        hook.by = as_method(declared.by, instance)
-        if declared.reads in ("cluster", "own"):
-            hook.call = _shaping(call, hook.by)
-    if declared and declared.by_queue:
-        hook.by_queue = as_method(declared.by_queue, instance)
+    picks, method = implementation.picks, implementation.method
+    hook = Hook(settings.name, settings.tier, implementation.hook, method, _unbound, implementation.cached, None)
+    hook.takes_subject = picks is None or 0 in picks
+    point(hook, instance, implementation)
     return hook
 
 
-def as_method(function: Callable[..., Any], instance: object) -> Callable[..., Any]:
+def point(hook: Hook, instance: object, implementation: Implementation) -> None:
+    """Have this instance of the plugin answer from now on."""
+    call, picks, declared = getattr(instance, hook.method), implementation.picks, implementation.cached
+    hook.instance, hook.call = instance, call if picks is None else _picking(call, picks)
+    if declared is None:
+        return
+    if declared.by:
+        hook.by = _as_method(declared.by, instance)
+        if declared.reads in ("cluster", "own"):
+            hook.call = _shaping(hook.call, hook.by)
+    if declared.by_queue:
+        hook.by_queue = _as_method(declared.by_queue, instance)
+    if declared.normalize:
+        hook.normalize = _as_method(declared.normalize, instance)
+
+
+def is_direct(hook: Hook) -> bool:
+    """Whether `call` is the plugin's own method, and all that is bound to the plugin."""
+    helpers = (hook.by, hook.by_queue, hook.normalize)
+    return type(hook.call) is MethodType and MethodType not in map(type, helpers)
+
+
+def _unbound() -> None: ...
+
+
+def _as_method(function: Callable[..., Any], instance: object) -> Callable[..., Any]:
     """A function that was defined in the plugin's class body is one of its methods."""
     is_method = type(function) is FunctionType and _is_method(function, instance.__class__.__mro__)
     return MethodType(function, instance) if is_method else function

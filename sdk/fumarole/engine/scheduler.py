@@ -14,8 +14,7 @@ from fumarole.engine.hooks import Hook
 from fumarole.engine.loading.policy import Entry, Policy, own_action
 from fumarole.engine.memory import copied
 from fumarole.engine.observers import Observer, ScoreLog
-from fumarole.engine.ordering import Orders
-from fumarole.engine.placement.lasting import Lasting
+from fumarole.engine.panel import Panel
 from fumarole.engine.promises import KeepPromises
 from fumarole.engine.services import Services
 from fumarole.engine.settling import dismiss_stand_ins, put_back, settle
@@ -48,7 +47,9 @@ class Scheduler:
             if entry.blueprint.memory
         }
         self._factory = Factory(self._services)
-        self._cycles, self._lasting, self._is_terse = 0, Lasting(), terse
+        self._cycles, self._is_terse = 0, terse
+        self._panel: Panel | None = None
+        """That of the last cycle, if it was closed: a failure can leave cached answers half written."""
         self._caching, self._may_call_out = caching, self._services.may_call_out and not never_calls_out
         verbose = {
             entry.settings.name: entry.log for entry in policy.plugins if entry.settings.log_level >= DEBUG_LEVEL
@@ -99,7 +100,7 @@ class Scheduler:
         settle(cycle)
         if not self._is_terse:
             cycle.decisions.fill_in()
-        cycle.let_go_of_plugins()
+        self._panel = cycle.hand_over_panel()
         if remember:
             self.memory = cycle.memory
         return cycle.decisions
@@ -114,7 +115,7 @@ class Scheduler:
             now,
             memory,
             observers=self._observers,
-            lasting=self._lasting if self._caching else None,
+            caches=self._caching,
             may_call_out=self._may_call_out,
         )
         for observer in self._observers:
@@ -123,8 +124,8 @@ class Scheduler:
 
     def _open(self, cycle: Cycle) -> None:
         make_additions(cycle)
-        cycle.tiers = self._factory.tiers(cycle)
-        cycle.orders = Orders(cycle.tiers)
+        earlier, self._panel = self._panel if self._caching else None, None
+        cycle.take(self._factory.panel(cycle, earlier))
 
     def _execute(self, cycle: Cycle, entry: Entry) -> None:
         settings = entry.settings
@@ -143,5 +144,4 @@ class Scheduler:
             yield
         except BaseException:
             put_back(cycle)
-            self._lasting = Lasting()  # A failure can leave cached answers half written.
             raise

@@ -1,6 +1,6 @@
 """The plugins of one cycle, asked as one."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from types import MethodType
 from typing import Any
 
@@ -16,17 +16,6 @@ from fumarole.model.writes import Wait, Write
 
 _Key = tuple[Any, ...]
 _Candidates = tuple[Task, ...]
-
-
-class _Hooks(dict[str, list[Hook]]):
-    __slots__ = ("_find",)
-
-    def __init__(self, find: Callable[[str], list[Hook]]) -> None:
-        self._find = find
-
-    def __missing__(self, name: str) -> list[Hook]:
-        self[name] = hooks = self._find(name)
-        return hooks
 
 
 class Tiers:
@@ -70,13 +59,13 @@ class Tiers:
     added_allocatable: Callable[[StaticNode], Resources]
     on_session_close: Callable[[], None]
 
-    def __init__(self, find: Callable[[str], list[Hook]] = lambda name: []) -> None:
-        self.hooks = _Hooks(find)
+    def __init__(self, hooks: Mapping[str, list[Hook]]) -> None:
+        self.hooks = hooks
         """Each hook's implementations in tier order. A batch form is listed with its scalar hook."""
 
 
 class _Asker:
-    """A hook is wired to its rule when it is first asked, since a short cycle asks few."""
+    """A hook is wired to its rule when it is first asked, since most never are."""
 
     def __init__(self, name: str) -> None:
         self._name, self._rule = name, RULES[WIRING[name].rule]

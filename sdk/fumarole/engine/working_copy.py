@@ -104,7 +104,8 @@ class WorkingCopy:
 
     def start_cycle(self) -> dict[Job, None]:
         """Returns the jobs that changed or went since the last cycle began."""
-        self.table.start_cycle()
+        if self._table and self._table.is_worn:
+            self._table = None
         self.shifted.clear()
         changed, self.changed = self.changed, {}
         for job in changed:

@@ -22,6 +22,7 @@ Rows = NDArray[np.intp]
 FEW_ROWS = 8
 """Up to here a loop beats NumPy, whose cost for each call dominates on a few rows."""
 _ALLOCATABLE = attrgetter("allocatable")
+_MOST_CHANGES = 50_000
 
 
 class NodeTable:
@@ -35,48 +36,28 @@ class NodeTable:
         self.by_name = {node.name: node for node in self.nodes}
         self.all_rows = _read_only(np.arange(self.size))
         self.changes: list[int] = []
-        """The row of every change in this cycle. A cache remembers how far it has read."""
-        self.cycle = self._earlier_changes = 0
-        self._last_changed, self._last_busy_cycle = np.full(self.size, -1), -1
+        """The row of every change. A cache remembers how far it has read."""
         self.total = Resources.sum(size * count for size, count in Counter(map(_ALLOCATABLE, self.nodes)).items())
         self._sums: dict[str, _SumMatrix] = {}
         self._twins: _Twins | None = None
         self._labels: dict[str, NDArray[np.object_]] = {}
         self._domains: dict[str, Rows] = {}
 
-    def start_cycle(self) -> None:
-        if self.changes:
-            self._last_changed[self.changes] = self._last_busy_cycle = self.cycle
-            self._earlier_changes += len(self.changes)
-            self.changes.clear()
-        self.cycle += 1
-
     @property
-    def version(self) -> int:
-        """It grows with every change."""
-        return self._earlier_changes + len(self.changes)
-
-    def changed_from(self, cycle: int) -> list[int]:
-        """The rows that have changed since that cycle began."""
-        if self._last_busy_cycle < cycle:
-            return self.changes.copy()
-        earlier: list[int] = (self._last_changed >= cycle).nonzero()[0].tolist()
-        return earlier + self.changes
+    def is_worn(self) -> bool:
+        """The log is never cut, so a long run has to start afresh now and then."""
+        return len(self.changes) > _MOST_CHANGES + 20 * self.size
 
     def changed_since(self, seen: int) -> list[int]:
         rows = self.changes[seen:]
         return rows if len(rows) < 2 else list(set(rows))
-
-    def changed_after(self, cycle: int, seen: int) -> list[int]:
-        """For what outlives cycles, and may not be read in each."""
-        return self.changed_since(seen) if cycle == self.cycle else list(set(self.changed_from(cycle)))
 
     def columns(self, name: str) -> dict[str, Floats]:
         """One of the ledger's sums, in raw units: a read-only column for each resource."""
         matrix = self._sums.get(name)
         if matrix is None:
             matrix = self._sums[name] = _SumMatrix(self, name)
-        elif matrix.version != self._earlier_changes + len(self.changes) and name != "allocatable":
+        elif matrix.seen != len(self.changes) and name != "allocatable":
             matrix.catch_up(self)
         return matrix
 
@@ -121,17 +102,11 @@ class _SumMatrix(ReadOnlyDict[Floats]):
         self._amounts, self._matrix = itemgetter(*resources), np.empty((len(resources), table.size))
         self._by_node = self._matrix.T
         self._write(table.nodes, slice(None))
-        self._cycle, self.version = table.cycle, table.version
+        self.seen = len(table.changes)
         dict.update(self, zip(resources, _read_only(self._matrix.view()), strict=True))
 
     def catch_up(self, table: NodeTable) -> None:
-        changes, version = table.changes, table.version
-        behind = version - self.version
-        if behind > len(changes):
-            rows = list(set(table.changed_from(self._cycle)))
-        else:
-            rows = changes[-behind:] if behind <= FEW_ROWS else table.changed_since(len(changes) - behind)
-        self._cycle, self.version = table.cycle, version
+        rows, self.seen = table.changed_since(self.seen), len(table.changes)
         if len(rows) <= FEW_ROWS:
             for row in rows:
                 self._by_node[row] = self._amounts(self._raw(table.nodes[row].ledger))
@@ -153,10 +128,10 @@ class _Twins:
             self._members.setdefault(ledger, {})[row] = None
         # The last stands for the rest, since ties go to the first.
         self.rows = np.array([next(reversed(self._members[ledger])) for ledger in self._ledgers], dtype=np.intp)
-        self.seen = table.cycle, len(table.changes)
+        self._seen = len(table.changes)
 
     def catch_up(self, table: NodeTable) -> None:
-        for row in table.changed_after(*self.seen):
+        for row in table.changed_since(self._seen):
             old, new = self._ledgers[row], table.nodes[row].ledger
             if new is old:
                 continue
@@ -169,7 +144,7 @@ class _Twins:
             joined = self._members.setdefault(new, {})
             self.rows[row] = self.rows[next(reversed(joined))] if joined else row
             joined[row], self._ledgers[row] = None, new
-        self.seen = table.cycle, len(table.changes)
+        self._seen = len(table.changes)
 
 
 def _objects(items: list[Any]) -> NDArray[np.object_]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -108,8 +108,9 @@ class Policy:
         return wiring
 
     @cached_property
-    def conditional_wires(self) -> list[Wire]:
-        return [wire for wires in self.wiring.values() for wire in wires if wire.implementation.condition]
+    def conditions(self) -> list[tuple[Wire, Callable[[Any], object]]]:
+        wires = (wire for wires in self.wiring.values() for wire in wires)
+        return [(wire, condition) for wire in wires if (condition := wire.implementation.condition)]
 
     @cached_property
     def may_evict(self) -> bool:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import Literal
 
-import attrs
 import numpy as np
 
 from fumarole.engine.placement.node_hooks import NodeHook
@@ -39,27 +38,11 @@ def fitting(table: NodeTable, request: Resources, room: str) -> Mask:
     return fits
 
 
-@attrs.define(eq=False, repr=False)
-class Scores:
-    """All that a board knows."""
-
-    values: Floats
-    by_ledger: dict[Ledger, float]
-    cycle: int
-    """`values` were right at some point of this cycle."""
-
-
 class Board:
     """A placement changes one node, so only the nodes that changed since the last look are scored again."""
 
     def __init__(
-        self,
-        table: NodeTable,
-        request: Resources,
-        room: Room,
-        hooks: Sequence[NodeHook],
-        shapes: Sequence[object],
-        earlier: Scores | None = None,
+        self, table: NodeTable, request: Resources, room: Room, hooks: Sequence[NodeHook], shapes: Sequence[object]
     ) -> None:
         self._table, self._request, self._room = table, request, room
         self._most_lookups = _MOST_LOOKUPS + table.size // 20
@@ -70,14 +53,10 @@ class Board:
         for hook, shape in zip(hooks, shapes, strict=True):
             (self._checks if hook.is_check else self._scores).append((hook, shape))
             self._has_scalar_forms &= hook.scalar is not None
-        self.scores = earlier or Scores(np.empty(table.size), {}, table.cycle)
-        self._values, self._by_ledger = self.scores.values, self.scores.by_ledger
+        self._values = np.empty(table.size)
+        self._by_ledger: dict[Ledger, float] = {}
         self._seen = len(table.changes)
-        if earlier:
-            self._catch_up(table.changed_from(earlier.cycle))
-            earlier.cycle = table.cycle
-        else:
-            self._score_all()
+        self._score_all()
 
     def current(self) -> Floats:
         """Each node's score, or -inf where the task cannot go."""

@@ -8,8 +8,6 @@ from fumarole.engine.placement.node_hooks import Details, NodeHook, Refused
 from fumarole.model.node_table import FEW_ROWS, NodeTable
 from fumarole.model.nodes import Floats, Nodes, Rows
 
-Answers = tuple[Floats | None, Refused | None]
-
 
 class Column:
     """`values` is what the hook adds to each node's score, -inf for a refusal; None while it adds nothing."""
@@ -18,17 +16,10 @@ class Column:
     values: Floats | None
     _refused: Refused | None
 
-    def __init__(self, table: NodeTable, hook: NodeHook, shape: object, earlier: Answers | None = None) -> None:
+    def __init__(self, table: NodeTable, hook: NodeHook, shape: object) -> None:
         self._table, self.hook, self._shape = table, hook, shape
         self._seen = len(table.changes)
-        if earlier:
-            (self.values, self._refused), self.moves = earlier, False
-        else:
-            self.moves = self._ask_about_all() and hook.reads != "static"
-
-    @property
-    def answers(self) -> Answers:
-        return self.values, self._refused
+        self.moves = self._ask_about_all() and hook.reads != "static"
 
     def details(self) -> Details:
         """Most columns are never asked for these, since the pod finds a node."""

@@ -28,7 +28,7 @@ class NodeClasses:
         self._numbers: dict[Hashable, int] = {}
         self._by_ledger: dict[tuple[int, Ledger], int] = {}
         self._of = np.array([*map(self._number, range(table.size))] if self.move else self._groups, dtype=np.intp)
-        self._seen = table.cycle, len(table.changes)
+        self._seen = len(table.changes)
 
     @property
     def is_worn(self) -> bool:
@@ -37,8 +37,8 @@ class NodeClasses:
 
     def current(self) -> Rows:
         table = self._table
-        if self.move and self._seen != (now := (table.cycle, len(table.changes))):
-            for row in table.changed_after(*self._seen):
+        if self.move and self._seen != (now := len(table.changes)):
+            for row in table.changed_since(self._seen):
                 self._of[row] = self._number(row)
             self._seen = now
         return self._of

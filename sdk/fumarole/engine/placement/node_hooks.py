@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Hashable, Mapping
-from functools import cached_property
 from itertools import repeat
 from numbers import Real
 from types import NoneType
@@ -15,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fumarole.answers import NoRoom, Reason
-from fumarole.engine.hooks import Hook, as_method
+from fumarole.engine.hooks import Hook
 from fumarole.errors import FAULTS, PluginError
 from fumarole.model.nodes import Floats, Mask, Nodes
 from fumarole.model.state import Task
@@ -61,61 +60,37 @@ def _details_of(answer: _Answer, size: int) -> Details:
     return Details(reasons, is_final)
 
 
-class Traits(NamedTuple):
-    """What is the same about a hook in every cycle."""
-
-    plugin: str
-    is_check: bool
-    is_bare: bool
-    reads: str | None
-    """None unless it has a `by`."""
-    normalizes: bool
-    lasting_name: Hashable | None
-    """What stands for it in every cycle, if its answers last."""
-
-
-def traits_of(scalar: Hook | None, batch: Hook | None) -> Traits:
-    either = batch or scalar
-    assert either
-    declared = either.cached
-    lasts = all(form.cached and form.cached.lasting for form in (scalar, batch) if form)
-    return Traits(
-        either.plugin,
-        is_check="predicate" in either.name,
-        is_bare=bool(declared and not either.by),
-        reads=declared.reads if declared and either.by else None,
-        normalizes=bool(declared and declared.normalize),
-        lasting_name=(either.tier, either.plugin, either.method) if lasts else None,
-    )
-
-
 class NodeHook:
     """Its `subject` is the task, or for a hook with a `by` the task's shape."""
 
-    def __init__(self, scalar: Hook | None, batch: Hook | None, traits: Traits | None = None) -> None:
+    def __init__(self, scalar: Hook | None, batch: Hook | None) -> None:
         either = batch or scalar
         assert either
-        self.either, self.scalar, self.batch, self.by = either, scalar, batch, either.by
-        traits = traits or traits_of(scalar, batch)
-        self.plugin, self.is_check, self.is_bare, self.reads, self.normalizes, self.lasting_name = traits
-        if scalar and batch and scalar.by != self.by:
+        self.either, self.scalar, self.batch = either, scalar, batch
+        self.plugin, self.is_check, declared = either.plugin, "predicate" in either.name, either.cached
+        self.is_bare = bool(declared and not either.by)
+        self.reads = declared.reads if declared and either.by else None
+        """None unless it has a `by`."""
+        self.normalizes = bool(declared and declared.normalize)
+        self.lasts = all(form.cached and form.cached.lasting for form in (scalar, batch) if form)
+        if scalar and batch and scalar.by != batch.by:
             self._keep_shapes_apart(scalar, batch)
 
-    @cached_property
-    def _normalize(self) -> Callable[..., Any]:
-        declared = self.either.cached
-        assert declared
-        assert declared.normalize
-        return as_method(declared.normalize, self.either.instance)
+    @property
+    def by(self) -> Callable[[Task], Hashable]:
+        """That of this cycle's plugin."""
+        by = (self.batch or self.either).by
+        assert by
+        return by
 
     def _keep_shapes_apart(self, scalar: Hook, batch: Hook) -> None:
         """The two forms each wrote their own `by`, and nothing says that the two agree."""
-        scalar_by, batch_by = scalar.by, self.by
-        assert scalar_by
-        assert batch_by
-        self.by = lambda task: (scalar_by(task), batch_by(task))
-        self.scalar = attrs.evolve(scalar, call=lambda shapes, node: scalar.call(shapes[0], node))
-        self.batch = attrs.evolve(batch, call=lambda shapes, nodes: batch.call(shapes[1], nodes))
+
+        def both(task: Task) -> Hashable:
+            return scalar.shape_of(task), batch.shape_of(task)
+
+        self.scalar = attrs.evolve(scalar, by=both, call=lambda shapes, node: scalar.call(shapes[0], node))
+        self.batch = attrs.evolve(batch, by=both, call=lambda shapes, nodes: batch.call(shapes[1], nodes))
 
     def refused(self, subject: object, nodes: Nodes) -> Refused | None:
         """None if the check is irrelevant to the task."""
@@ -128,10 +103,10 @@ class NodeHook:
         return None if answer is None else self.as_scores(answer, subject, nodes)
 
     def normalized(self, scores: Floats, task: Task, nodes: Nodes) -> Floats:
-        if not self.normalizes:
+        if not (normalize := self.either.normalize):
             return scores
         try:
-            return self.as_scores(self._normalize(scores), task, nodes)
+            return self.as_scores(normalize(scores), task, nodes)
         except FAULTS as error:
             raise self.either.raised(error, task) from error
 

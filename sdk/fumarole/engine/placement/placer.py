@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
-from itertools import groupby
 
 import attrs
 import numpy as np
@@ -12,16 +10,17 @@ from numpy.typing import NDArray
 
 from fumarole.engine.hooks import Hook
 from fumarole.engine.placement.board import Room, fitting
-from fumarole.engine.placement.lasting import Lasting
+from fumarole.engine.placement.lineup import Lineup
 from fumarole.engine.placement.node_hooks import NodeHook
 from fumarole.engine.placement.plans import Plan, PlanColumns, Plans, summed
 from fumarole.engine.placement.shortlist import Shortlist
-from fumarole.engine.placement.tracer import Tracer
+from fumarole.engine.placement.tracer import Learnt, Tracer
 from fumarole.engine.working_copy import WorkingCopy
 from fumarole.model.nodes import Floats, Mask, Nodes, Rows
 from fumarole.model.state import Node, Task
 
 _REFUSED = -np.inf
+_MOST_LASTING = 256
 _Traced = Mapping[NodeHook, Floats | None]
 """What each hook under a bare `@cached` adds on every node, if anything. One that must be asked is left out."""
 _NONE_TRACED: _Traced = {}
@@ -40,6 +39,8 @@ class Sieve:
 
 
 class Placer:
+    """It lasts from cycle to cycle, until a node comes, goes or is edited."""
+
     def __init__(
         self,
         cluster: WorkingCopy,
@@ -47,26 +48,22 @@ class Placer:
         scores: Sequence[Hook],
         pickers: Sequence[Hook],
         caching: bool,
-        lasting: Lasting | None = None,
     ) -> None:
-        self._cluster, self.table, self._pickers = cluster, cluster.table, pickers
-        self._caching = caching
-        table, forms, lasting = self.table, [*checks, *scores], lasting or Lasting()
-        lineup = self._lineup = lasting.lineup(forms)
-        hooks = self._hooks = lineup.node_hooks(forms)
-        self._undeclared_checks = [hooks[at] for at in lineup.undeclared_checks]
-        self._undeclared_scores = [hooks[at] for at in lineup.undeclared_scores]
-        self._tracers: dict[NodeHook, Tracer] = {}
-        if caching and table.size:
-            for at in lineup.bare:
-                self._tracers[hooks[at]] = Tracer(hooks[at], table, lasting.learnt(table, hooks[at].either))
-        answers = lasting.answers(table) if caching else None
-        self._plans = Plans(table, hooks, lineup, exact=bool(pickers), lasting=answers)
+        self._cluster, self.table, self._pickers, self._caching = cluster, cluster.table, pickers, caching
+        lineup = self._lineup = Lineup([*checks, *scores])
+        self._undeclared_checks, self._undeclared_scores = lineup.undeclared_checks, lineup.undeclared_scores
+        self._plans = Plans(self.table, lineup, exact=bool(pickers), caching=caching)
+        traced = lineup.bare if caching and self.table.size else ()
+        self._tracers = {hook: Tracer(hook, self.table, Learnt(self.table)) for hook in traced}
 
-    @cached_property
-    def _checks_by_plugin(self) -> list[list[int]]:
-        places = range(self._lineup.checks)
-        return [list(group) for _, group in groupby(places, lambda at: self._hooks[at].plugin)]
+    def start_cycle(self) -> None:
+        self._plans.start_cycle()
+
+    def end_cycle(self) -> None:
+        """Forget all answers but those of `lasting` hooks."""
+        self._plans.forget(keep=_MOST_LASTING)
+        for hook, tracer in self._tracers.items():
+            self._tracers[hook] = tracer.for_next_cycle()
 
     def best(self, task: Task, within: Mask | None, *, fit: bool) -> Node | None:
         """A node with room now beats one with room later, whatever their scores."""
@@ -201,13 +198,13 @@ class Placer:
         if not np.count_nonzero(among):
             return sieve
         plan = self._plans.of(task)
-        for places in self._checks_by_plugin:
+        for hooks in self._lineup.checks_by_plugin:
             # A plugin's later checks still see the nodes that it found merely full.
             undecided = sieve.feasible
-            for at in places:
-                if answers := self._answers(at, task, plan, undecided):
+            for hook in hooks:
+                if answers := self._answers(hook, task, plan, undecided):
                     refused, final, reasons = answers
-                    sieve.refusals.append((self._hooks[at].plugin, refused & sieve.feasible, reasons))
+                    sieve.refusals.append((hook.plugin, refused & sieve.feasible, reasons))
                     sieve.hopeless |= final & undecided
                     sieve.feasible, undecided = sieve.feasible & ~refused, undecided & ~final
         return sieve
@@ -218,25 +215,26 @@ class Placer:
 
     def ruled_out(self, task: Task) -> Sieve | None:
         """What the checks that read no pods make of all nodes, if they refuse any. It asks no plugin anything new."""
-        plan, hooks = self._plans.of(task), self._hooks
+        plan = self._plans.of(task)
         totals = plan.columns.static_total
         if totals is None or totals.item(totals.argmin()) != _REFUSED:
             return None
         sieve = Sieve(np.ones(len(totals), dtype=bool), totals == _REFUSED, [])
-        for at in self._lineup.in_columns:
-            is_static_check = hooks[at].is_check and hooks[at].reads == "static"
-            if is_static_check and (answers := self._answers(at, task, plan, sieve.feasible)):
-                sieve.refusals.append((hooks[at].plugin, answers[0] & sieve.feasible, answers[2]))
+        for hook in self._lineup.in_columns:
+            is_static_check = hook.is_check and hook.reads == "static"
+            if is_static_check and (answers := self._answers(hook, task, plan, sieve.feasible)):
+                sieve.refusals.append((hook.plugin, answers[0] & sieve.feasible, answers[2]))
                 sieve.feasible = sieve.feasible & ~answers[0]
         return sieve
 
-    def _answers(self, at: int, task: Task, plan: Plan, among: Mask) -> tuple[Mask, Mask, NDArray[np.object_]] | None:
-        hook = self._hooks[at]
+    def _answers(
+        self, hook: NodeHook, task: Task, plan: Plan, among: Mask
+    ) -> tuple[Mask, Mask, NDArray[np.object_]] | None:
         if hook in self._tracers and (traced := self._tracers[hook].column(task)):
             mask = (traced.values == _REFUSED) & among
             return mask, traced.final, traced.reasons
-        if hook.by:
-            column = self._plans.column(at, plan.key)
+        if hook.reads:
+            column = self._plans.column(hook, plan.key)
             values = column.current()
             return None if values is None else (values == _REFUSED, column.details().final, column.details().reasons)
         rows = self._rows(among)
@@ -253,12 +251,12 @@ class Placer:
 
     def scores_by_plugin(self, task: Task, nodes: Nodes) -> dict[str, Floats]:
         """Worked out afresh, past every cache."""
-        hooks = self._hooks[self._lineup.checks :]
+        hooks = self._lineup.scores
         totals = {hook.plugin: np.zeros(len(nodes)) for hook in hooks}
         if not len(nodes):
             return totals
         for hook in hooks:
-            subject = hook.by(task) if hook.by else task
+            subject = hook.by(task) if hook.reads else task
             if (scores := hook.scores(subject, Nodes(self.table, nodes.rows, hook.reads or "node"))) is not None:
                 totals[hook.plugin] += hook.normalized(scores, task, nodes)
         return totals

@@ -1,10 +1,10 @@
-"""The caches that a cycle uses, and which of them serve a task."""
+"""The caches of node hooks, and which of them serve a task."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from itertools import repeat
-from operator import attrgetter, call
+from operator import call
 from typing import Any
 
 import attrs
@@ -22,8 +22,6 @@ from fumarole.model.state import Task
 
 _MOST_BYTES = 64 * 2**20
 _BYTES_BESIDE_ARRAY = 2_000
-_MOST_LASTING = 256
-_LASTING_NAME = attrgetter("lasting_name")
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -48,31 +46,40 @@ class Plan:
     boards: dict[tuple[Room, bool], Board]
 
 
-class Plans:
-    def __init__(
-        self,
-        table: NodeTable,
-        hooks: Sequence[NodeHook],
-        lineup: Lineup,
-        *,
-        exact: bool,
-        lasting: dict[Hashable, Any] | None,
-    ) -> None:
-        """Unless `exact`, a static score that is the same on every node is left out: it cannot change a choice.
+@attrs.define(eq=False, repr=False)
+class _Answers:
+    boards: dict[Hashable, Board] = attrs.Factory(dict)
+    columns: dict[tuple[NodeHook, Hashable], Column] = attrs.Factory(dict)
+    concerned: dict[Hashable, list[NodeHook]] = attrs.Factory(dict)
+    """By the shapes of the lasting columns: the hooks in columns, without those that never matter to them."""
 
-        Without `lasting`, nothing is reused at all.
-        """
-        self._table, self._hooks, self._lineup, self._exact, self._lasting = table, hooks, lineup, exact, lasting
-        self._shapers = [by for at in lineup.shapers if (by := hooks[at].by)]
+    def __len__(self) -> int:
+        return len(self.boards) + len(self.columns) + len(self.concerned)
+
+
+class Plans:
+    def __init__(self, table: NodeTable, lineup: Lineup, *, exact: bool, caching: bool) -> None:
+        """Unless `exact`, a static score that is the same on every node is left out: it cannot change a choice."""
+        self._table, self._lineup, self._exact, self._caching = table, lineup, exact, caching
         self._most_entries = max(256, _MOST_BYTES // (8 * table.size + _BYTES_BESIDE_ARRAY))
-        self._room_to_keep = _MOST_LASTING
+        self._boards_last = all(hook.lasts for hook in lineup.on_boards)
+        self._lasting = _Answers()
+        self.forget()
+        self.start_cycle()
+
+    def start_cycle(self) -> None:
+        self._shapers = [hook.by for hook in self._lineup.shapers]
+
+    def forget(self, keep: int = 0) -> None:
+        """Lasting answers are kept, if there are no more of them than that."""
+        self._passing = _Answers()
         self._plans: dict[Hashable, Plan] = {}
         self._latest: dict[PodSpec, tuple[Hashable, Plan]] = {}
         """Pods of one spec mostly have the very same shapes, which are quicker to compare than to hash."""
         self._shared: dict[Hashable, PlanColumns] = {}
-        self._boards: dict[Hashable, Board] = {}
-        self._columns: dict[tuple[int, Hashable], Column] = {}
         self._flat: dict[Column, bool] = {}
+        if len(self._lasting) > keep:
+            self._lasting = _Answers()
 
     def of(self, task: Task) -> Plan:
         try:
@@ -82,58 +89,40 @@ class Plans:
             plan = self._plans.get(key)
         except FAULTS:
             # Going through them one by one finds whose `by` is at fault.
-            for form in (form for hook in self._hooks for form in (hook.scalar, hook.batch) if form and form.by):
-                form.shape_of(task)
+            for hook in self._lineup.shapers:
+                (hook.batch or hook.either).shape_of(task)
             raise
-        if self._lasting is None or plan is None:
-            entries = len(self._plans) + len(self._boards) + len(self._columns)
-            if self._lasting is None or entries > self._most_entries:
-                for cache in (self._plans, self._latest, self._shared, self._boards, self._columns, self._flat):
-                    cache.clear()
+        if plan is None or not self._caching:
+            if not self._caching or self._is_full():
+                self.forget()
             plan = self._plans[key] = Plan(key, self._columns_for(key), {})
         else:
             self._latest[task.spec] = key, plan
         return plan
 
-    def column(self, at: int, key: tuple[Any, ...]) -> Column:
-        """That of the hook at this place in the lineup."""
-        shape = key[self._lineup.slots[at]]
-        column = self._columns.get((at, shape))
+    def column(self, hook: NodeHook, key: tuple[Any, ...]) -> Column:
+        shape = key[self._lineup.slots[hook]]
+        columns = (self._lasting if hook.lasts else self._passing).columns
+        column = columns.get((hook, shape))
         if column is None:
-            hook = self._hooks[at]
-            name = (hook.lasting_name, shape) if hook.lasting_name and hook.reads == "static" else None
-            column = self._columns[at, shape] = Column(self._table, hook, shape, self._recall(name))
-            self._keep(name, column.answers)
+            column = columns[hook, shape] = Column(self._table, hook, shape)
         return column
 
     def board(self, plan: Plan, room: Room, checked: bool) -> Board:
         board = plan.boards.get((room, checked))
         if board is None:
             lineup, key = self._lineup, plan.key
-            places = lineup.on_boards if checked else lineup.scores_on_boards
-            shapes = [key[lineup.slots[at]] for at in places]
-            name = (lineup, room, len(places), key[0], *shapes)
-            board = self._boards.get(name)
+            hooks = lineup.on_boards if checked else lineup.scores_on_boards
+            shapes = [key[lineup.slots[hook]] for hook in hooks]
+            boards = (self._lasting if self._boards_last else self._passing).boards
+            board = boards.get(name := (room, len(hooks), key[0], *shapes))
             if board is None:
-                hooks = [self._hooks[at] for at in places]
-                lasting_name = name if all(map(_LASTING_NAME, hooks)) else None
-                earlier = self._recall(lasting_name)
-                board = self._boards[name] = Board(self._table, key[0], room, hooks, shapes, earlier)
-                if earlier is None:
-                    self._keep(lasting_name, board.scores)
+                board = boards[name] = Board(self._table, key[0], room, hooks, shapes)
             plan.boards[room, checked] = board
         return board
 
-    def _recall(self, name: Hashable | None) -> Any:
-        return self._lasting.get(name) if self._lasting and name else None
-
-    def _keep(self, name: Hashable | None, answers: object) -> None:
-        if self._lasting is not None and name is not None and self._room_to_keep:
-            # A cycle of all-new shapes would only fill and empty it, again and again.
-            self._room_to_keep -= 1
-            if len(self._lasting) >= _MOST_LASTING:
-                self._lasting.clear()
-            self._lasting[name] = answers
+    def _is_full(self) -> bool:
+        return len(self._plans) + len(self._lasting) + len(self._passing) > self._most_entries
 
     def _columns_for(self, key: tuple[Any, ...]) -> PlanColumns:
         shapes = tuple([key[slot] for slot in self._lineup.column_slots])
@@ -143,19 +132,17 @@ class Plans:
         return shared
 
     def _gather(self, key: tuple[Any, ...]) -> PlanColumns:
-        """A lasting column that is of no concern to a shape never will be, so later cycles do not even recall it."""
         lineup = self._lineup
-        name = (lineup, self._exact, *[key[slot] for slot in lineup.lasting_slots])
-        places = self._recall(name)
-        if places is None:
-            idle = [at for at in lineup.lasting_columns if self._is_idle(self.column(at, key))]
-            self._keep(name, places := [at for at in lineup.in_columns if at not in idle])
+        name = tuple([key[slot] for slot in lineup.lasting_slots])
+        hooks = self._lasting.concerned.get(name)
+        if hooks is None:
+            idle = [hook for hook in lineup.lasting_columns if self._is_idle(self.column(hook, key))]
+            hooks = self._lasting.concerned[name] = [hook for hook in lineup.in_columns if hook not in idle]
         checks, scores, moving, normalizing = [], [], [], []
-        for at in places:
-            column = self.column(at, key)
+        for hook in hooks:
+            column = self.column(hook, key)
             if self._is_idle(column):
                 continue
-            hook = column.hook
             if hook.normalizes:
                 normalizing.append(column)
             elif column.moves:

@@ -60,6 +60,10 @@ class Tracer:
         self._calls_left: float = free_calls
         """Calls through views may cost as much as the plain calls that they spare, but no more."""
 
+    def for_next_cycle(self) -> Tracer:
+        """A hook whose answers could not be reused gets another chance."""
+        return Tracer(self._hook, self._table, self._learnt if self._paths.suffice else Learnt(self._table))
+
     def column(self, task: Task) -> TracedColumn | None:
         """None if the hook has to be asked as a plain one. That is also how a fault comes to light, in its turn."""
         paths = self._paths
