@@ -98,7 +98,7 @@ def replay(scenario: Scenario, observers: Sequence[Observer] = (), cycles: int |
 
 def open_on(scenario: Scenario, cluster: WorkingCopy, memory: Mapping[str, Any] | None = None) -> Cycle:
     """A cycle in which no action runs, to ask the plugins something."""
-    scheduler = Scheduler(scenario.silenced().policy, scenario.services)
+    scheduler = Scheduler(scenario.policy.silenced(), scenario.services)
     scheduler.memory.update(memory or {})
     cluster.quotas.publish()
     return scheduler.open(cluster, scenario.snapshot.now)

@@ -60,9 +60,7 @@ class Scenario:
         return attrs.evolve(self, snapshot=attrs.evolve(self.snapshot, **parts))
 
     def silenced(self) -> "Scenario":
-        """The same without logs. If there are none, replays go on sharing what the policy has worked out."""
-        has_logs = any(entry.log is not None for entry in self.policy.plugins + self.policy.actions)
-        return attrs.evolve(self, policy=self.policy.silenced()) if has_logs else self
+        return attrs.evolve(self, policy=self.policy.silenced())
 
 
 def load_scenario(sources: Sources, config: Source | None, **options: Unpack[Options]) -> Scenario:

@@ -122,6 +122,8 @@ class Policy:
 
     def silenced(self) -> Policy:
         """The same without logs, for a run that is only a means to an answer."""
+        if all(entry.log is None for entry in self.plugins + self.actions):
+            return self  # So replays go on sharing what it has worked out.
 
         def quiet(entry: Entry) -> Entry:
             log = None if entry.log is None else silent_logger()
