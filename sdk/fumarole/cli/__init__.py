@@ -6,12 +6,11 @@ from typing import Any
 import click
 
 from fumarole.cli import commands
-from fumarole.cli.output import complain, guarded_output
+from fumarole.cli.output import BAD_INPUT, INTERRUPTED, PLUGIN_FAILED, complain, guarded_output
 from fumarole.collector import stop_collecting_what_exists
 from fumarole.errors import PluginError
 from fumarole.findings import InputError, did_you_mean
 
-BAD_INPUT, PLUGIN_FAILED = 2, 3
 _SECTIONS = {
     "Write a policy": {
         "new": "Write a new plugin pack.",
@@ -53,6 +52,13 @@ class _Commands(click.Group):
             ctx.fail(f"No such command {cmd_name!r}. {did_you_mean(cmd_name, self.list_commands(ctx))}")
         command: click.Command = getattr(importlib.import_module(f"{commands.__name__}.{cmd_name}"), cmd_name)
         return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # click would exit with 1, which says that a check has failed.
+            click.echo("\nAborted!", err=True)
+            raise SystemExit(INTERRUPTED) from None
 
     def main(self, *args: Any, **options: Any) -> Any:
         try:

@@ -19,6 +19,8 @@ from fumarole.wording import inert
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
+BAD_INPUT, PLUGIN_FAILED, INTERRUPTED = 2, 3, 130
+"""Exit statuses."""
 _WRITE_FAILURES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EBADF)
 
 

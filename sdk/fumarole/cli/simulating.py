@@ -8,8 +8,6 @@ import click
 
 from fumarole.cli import options
 
-INTERRUPTED = 130
-
 workload = options.together(
     click.option(
         "--trace",

@@ -13,7 +13,7 @@ import attrs
 import click
 
 from fumarole.cli import options, reporting, simulating
-from fumarole.cli.output import show, tell_origins, warn
+from fumarole.cli.output import INTERRUPTED, show, tell_origins, warn
 from fumarole.collector import stop_collecting_what_exists
 from fumarole.report.terminal.progress import progress_bar
 
@@ -120,7 +120,7 @@ def simulate(
     result = _run_all(sweeper, len(experiment.trials), workers, dask, present) if is_sweep else _run_one(experiment)
     present(result)
     if result.interrupted:
-        raise SystemExit(simulating.INTERRUPTED)
+        raise SystemExit(INTERRUPTED)
 
 
 def _run_one(experiment: Experiment) -> Simulation:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fumarole.cli import options, simulating
-from fumarole.cli.output import show, tell_origins, warn
+from fumarole.cli.output import INTERRUPTED, show, tell_origins, warn
 from fumarole.report.terminal.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ def tune(
     if target is not None:
         tuning.write(target)
     if tuning.interrupted:
-        raise SystemExit(128 + signal.SIGTERM if received else simulating.INTERRUPTED)
+        raise SystemExit(128 + signal.SIGTERM if received else INTERRUPTED)
 
 
 def _check_target(target: str, inputs: Iterable[str | None]) -> None:
