@@ -98,3 +98,26 @@ def test_the_command_fails_a_ci_job_and_says_why(cpu, fail_on, status, said, tmp
 
     assert (run.exit_code, said in run.stderr, bool(run.stderr)) == (status, True, bool(said))
     assert status == 2 or f"Queue team: capability.cpu 4 {cpu}" in " ".join(run.stdout.split())
+
+
+@pytest.mark.parametrize(("tried", "bound"), [(config(["gang"]), 3), (QUOTAS, 2)], ids=["other", "alike"])
+def test_a_single_configuration_is_compared_with_the_inputs_own(tried, bound):
+    more = Cluster()
+    more.node("n2", cpu=4)
+    more.job("beyond-the-quota", cpu=1, queue="team")
+
+    comparison = fumarole.compare([*cluster(), *more.manifests], [tried])
+
+    assert [(side.config, side.bound, side.borrowed_from) for side in comparison.configs] == [
+        ("current", 2, "<manifests>"),
+        ("config 1", bound, None),
+    ]
+
+
+def test_a_file_is_not_compared_with_itself(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "cluster.json").write_text(json.dumps(cluster()[:-1]))
+    (tmp_path / "tiers.yaml").write_text(QUOTAS)
+
+    with pytest.raises(ValueError, match="two or more"):
+        fumarole.compare(tmp_path, ["tiers.yaml"])

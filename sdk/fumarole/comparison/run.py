@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Unpack
 
 import attrs
@@ -14,6 +15,7 @@ from fumarole.comparison.objects import object_differences
 from fumarole.comparison.result import Comparison, Fate, ObjectDifference, PodDifference, QueueShares, Totals
 from fumarole.config.sources import Source
 from fumarole.documents import Located
+from fumarole.engine.loading.policy import Policy
 from fumarole.engine.observers import Observer
 from fumarole.engine.services import Services
 from fumarole.findings import Finding, InputError
@@ -68,7 +70,7 @@ def compare(
 
 def load_rivals(manifests: Sources, configs: Configs, **options: Unpack[Options]) -> Rivals:
     """They share one clock. Raises InputError with the errors of all configurations."""
-    too_few = TooFewSides("compare needs a list of two or more configurations, or of one that holds manifests")
+    too_few = TooFewSides("compare needs a list of two or more configurations, or of one that changes the input")
     if isinstance(configs, str | os.PathLike) or not configs:
         raise too_few
     with collector_paused():
@@ -77,10 +79,11 @@ def load_rivals(manifests: Sources, configs: Configs, **options: Unpack[Options]
         sides = dict(zip(named, read, strict=True))
         policies = {name: load_policy(side, documents, **options) for name, side in sides.items()}
         if len(sides) == 1:
-            if not read[0].manifests:
+            current = load_policy(None, documents, **options)
+            if not (read[0].manifests or _replaces(next(iter(policies.values())), current)):
                 raise too_few
             first = f"{CURRENT} (1)" if CURRENT in sides else CURRENT
-            sides, policies = {first: Side()} | sides, {first: load_policy(None, documents, **options)} | policies
+            sides, policies = {first: Side()} | sides, {first: current} | policies
         kinds = {kind for policy in policies.values() for kind in policy.kinds}
         clusters = dict(zip(sides, _clusters(documents, sides.values(), kinds, options), strict=True))
         objects = list(object_differences(documents, list(sides.values())))
@@ -92,6 +95,12 @@ def load_rivals(manifests: Sources, configs: Configs, **options: Unpack[Options]
     scenarios = {name: Scenario(policies[name], clusters[name][0], found[name], services=services) for name in sides}
     borrowed = {name: policies[name].config.source.file for name, side in sides.items() if side.config is None}
     return Rivals(scenarios, objects, borrowed)
+
+
+def _replaces(given: Policy, current: Policy) -> bool:
+    """Whether the input has a configuration of its own, in another file than the one that is given."""
+    own = current.config.source.file
+    return own != "preset:default" and Path(own).resolve() != Path(given.config.source.file).resolve()
 
 
 def _clusters(

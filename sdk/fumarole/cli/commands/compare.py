@@ -42,8 +42,8 @@ def compare(
 ) -> None:
     """Show what changes between configurations, quotas or clusters.
 
-    A single -c that holds manifests is compared with the input as it is. To compare over a trace, use
-    `fumarole simulate -c A -c B`.
+    A single -c is compared with the input as it is, if it holds manifests or the input has a configuration of its own.
+    To compare over a trace, use `fumarole simulate -c A -c B`.
     """
     from fumarole.comparison.gates import named_gates
     from fumarole.comparison.run import TooFewSides, load_rivals, play_all
@@ -53,7 +53,7 @@ def compare(
         try:
             rivals = load_rivals(filenames, configs, **inputs)
         except TooFewSides:
-            hint = "as in -c preset:helm -c tiers.yaml, or one -c with the manifests to try"
+            hint = "as in -c preset:helm -c tiers.yaml. One will do if it holds manifests, or the input has another"
             raise click.UsageError(f"Give two or more configurations, {hint}.") from None
         fullest = max((one.snapshot for one in rivals.scenarios.values()), key=lambda one: len(one.groups))
         options.require_cluster("schedule", fullest, filenames, inputs)
