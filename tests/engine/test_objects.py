@@ -1,5 +1,6 @@
 """What plugins see of other objects."""
 
+import dataclasses
 import pickle
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -105,6 +106,25 @@ def test_a_misfit_says_where_and_why(spec, fault):
     misfit = read_object(Booking, {"spec": spec})
     assert isinstance(misfit, Misfit)
     assert str(misfit).startswith(fault)
+
+
+@dataclasses.dataclass
+class Terms:
+    queue_name: "str"
+    windows: Sequence[Window] = ()
+    cidr: str = dataclasses.field(default="", metadata={"key": "podCIDR"})
+
+
+@pytest.mark.parametrize("declare", [dataclasses.dataclass, attrs.frozen])
+def test_a_dataclass_is_read_as_an_attrs_class_is(declare):
+    @declare
+    class Lease:
+        spec: Terms
+
+    spec = {"queueName": "ml", "podCIDR": "10.0.0.0/8", "windows": None}
+
+    assert read_object(Lease, {"kind": "Lease", "spec": spec}) == Lease(Terms("ml", (), "10.0.0.0/8"))
+    assert str(read_object(Lease, {"spec": {"queueName": 7}})) == "spec.queueName: 7 is not text"
 
 
 def test_an_object_that_does_not_fit_is_left_out_with_its_file_and_line(cluster, tmp_path):

@@ -17,9 +17,10 @@ _Object = TypeVar("_Object", covariant=True)
 class Kind(Generic[_Object]):
     """A kind of object that a plugin reads: `Kind("example.com/v1/Reservation", Reservation)`.
 
-    `read_as` is an attrs class in the shape of the manifest, or a function of the manifest. An object that does not
-    fit it is left out with a warning. With `only`, the key of one object, no other is fetched. If a cluster does
-    not let the scheduler list an `optional` kind there are none, and that is logged; for any other, scheduling waits.
+    `read_as` is an attrs class or dataclass in the shape of the manifest, or a function of the manifest. An object that
+    does not fit it is left out with a warning. With `only`, the key of one object, no other is fetched. If a cluster
+    does not let the scheduler list an `optional` kind there are none, and that is logged; for any other, scheduling
+    waits.
     """
 
     api_version: str = attrs.field(eq=False)

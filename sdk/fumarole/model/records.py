@@ -49,10 +49,15 @@ def strict_converter(*, detailed: bool) -> cattrs.Converter:
     return converter
 
 
+def is_record(cls: Any) -> bool:
+    """Whether it is read field by field."""
+    return attrs.has(cls) or (isinstance(cls, type) and hasattr(cls, "__dataclass_fields__"))
+
+
 def read_object(read_as: Callable[..., Any], manifest: Manifest) -> Any:
     """The object, or a Misfit. Whatever a tenant's object makes a plugin's class raise, it stops nobody else."""
     try:
-        return _converter().structure(manifest, read_as) if attrs.has(read_as) else read_as(manifest)  # type: ignore[arg-type]
+        return _converter().structure(manifest, read_as) if is_record(read_as) else read_as(manifest)  # type: ignore[arg-type]
     except (Exception, SystemExit) as error:
         return _misfit(error, ())
 
@@ -78,7 +83,7 @@ def _converter() -> cattrs.Converter:
         return lambda value, _: structure(check(value), wanted)
 
     def record(cls: Any) -> Any:
-        keys: dict[str, Any] = {field.name: override(rename=_key(field)) for field in attrs.fields(cls)}
+        keys: dict[str, Any] = {name: override(rename=key) for name, key in _keys(cls).items()}
         return make_dict_structure_fn(cls, converter, **keys)
 
     def collection(wanted: Any) -> Any:
@@ -86,7 +91,7 @@ def _converter() -> cattrs.Converter:
         items = cattrs.cols.list_structure_factory(list[typing.get_args(wanted)[0]], converter)  # type: ignore[misc, arg-type]
         return lambda value, _: (tuple if origin is Sequence else origin)(items(value, list))
 
-    converter.register_structure_hook_factory(attrs.has, lambda cls: checked(_without_nulls, record, cls))
+    converter.register_structure_hook_factory(is_record, lambda cls: checked(_without_nulls, record, cls))
     converter.register_structure_hook_factory(_is_collection, lambda wanted: checked(_list, collection, wanted))
     mapping = partial(cattrs.cols.mapping_structure_factory, converter=converter, structure_to=dict)
     converter.register_structure_hook_factory(_is_plain_map, lambda wanted: checked(_map, mapping, wanted))
@@ -105,8 +110,12 @@ def _is_plain_map(wanted: Any) -> bool:
     return wanted is not Resources and is_mapping(wanted)
 
 
-def _key(field: attrs.Attribute[Any]) -> str:
-    return str(field.metadata.get("key") or _camel_case(field.name))
+def _keys(cls: Any) -> dict[str, str]:
+    """By field, the key that it reads."""
+    import dataclasses
+
+    fields = attrs.fields(cls) if attrs.has(cls) else dataclasses.fields(cls)
+    return {field.name: str(field.metadata.get("key") or _camel_case(field.name)) for field in fields}
 
 
 def _camel_case(name: str) -> str:
@@ -144,7 +153,7 @@ def _misfit(error: BaseException, path: tuple[str | int, ...]) -> Misfit:
         inner = error.exceptions[0]
         for note in getattr(inner, "__notes__", ()):
             if isinstance(note, AttributeValidationNote):
-                path = (*path, _key(attrs.fields_dict(error.cl)[note.name]))
+                path = (*path, _keys(error.cl)[note.name])
             elif isinstance(note, IterableValidationNote):
                 path = (*path, note.index)
         return _misfit(inner, path)

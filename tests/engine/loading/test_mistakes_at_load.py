@@ -1,6 +1,8 @@
 """A faulty plugin is refused before any cycle, with its name, the hook and the fix."""
 
 import functools
+import operator
+from typing import NamedTuple
 
 import attrs
 import pytest
@@ -156,6 +158,27 @@ def test_a_class_without_hooks_is_refused():
 @pytest.mark.parametrize("kinds", ["v1/Service", ("Service",), (Kind("example.com/Seat"),)])
 def test_kinds_must_be_listed_with_their_version(kinds):
     assert '"example.com/v1/Seat"' in refusal(kinds=kinds, job_valid=fine())
+
+
+class Pair(NamedTuple):
+    metadata: dict
+    spec: dict
+
+
+@pytest.mark.parametrize("reader", [Pair, lambda: None, lambda key, manifest: None, "Seat"])
+def test_a_reader_that_could_read_no_object_is_refused(reader):
+    told = refusal(kinds=[Kind("example.com/v1/Seat", reader)], job_valid=fine())
+
+    assert told.startswith("plugin mine, kinds: example.com/v1/Seat cannot be read as ")
+    assert told.endswith("Give an attrs class, a dataclass, or a function of the manifest")
+
+
+@pytest.mark.parametrize("reader", [dict, operator.itemgetter("spec"), lambda manifest, strict=True: None])
+def test_any_function_of_the_manifest_is_a_reader(reader):
+    seats = Kind("example.com/v1/Seat", reader)
+    plugin = type("Mine", (), {"kinds": [seats], "job_valid": fine()})
+
+    assert load_scenario((), naming("mine"), plugins={"mine": plugin}).policy.kinds == (seats,)
 
 
 def test_two_packs_may_not_claim_one_name(install):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import re
 import typing
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from fumarole.findings import did_you_mean
 from fumarole.hookspecs import WIRING
 from fumarole.markers import UNDECLARED, Does
 from fumarole.model.kinds import AnyKind, Kind, as_kind
+from fumarole.model.records import is_record
 
 _CONSTRUCTOR_PARAMETERS = ("args", "session", "memory", "service", "log", "settings")
 _SERVICE_PARAMETERS = ("args", "clock", "log", "settings")
@@ -64,6 +65,10 @@ class Blueprint:
         if not (is_list and all(map(_names_a_kind, kinds))):
             example = 'kinds = ("v1/Service", "example.com/v1/Seat")'
             raise PluginError(self.name, "kinds", f"it must list Kind or apiVersion/Kind, as in {example}")
+        for kind in map(as_kind, kinds):
+            if kind.read_as is not None and not _reads_manifests(kind.read_as):
+                fix = "Give an attrs class, a dataclass, or a function of the manifest"
+                raise PluginError(self.name, "kinds", f"{kind} cannot be read as {kind.read_as!r}. {fix}")
         return tuple(map(as_kind, kinds))
 
     def usual_kinds(self) -> tuple[AnyKind, ...]:
@@ -134,6 +139,16 @@ def _with_version(kind: AnyKind | str) -> AnyKind | str:
 def _names_a_kind(value: object) -> bool:
     """With its version: `example.com/Seat` would be a kind of the core group, and match nothing."""
     return isinstance(value, Kind | str) and re.fullmatch(r"(v1|[^/]+/[^/]+)/[^/]+", str(value)) is not None
+
+
+def _reads_manifests(read_as: Callable[..., object]) -> bool:
+    """Otherwise every object would be left out, as if the fault were its own."""
+    try:
+        return is_record(read_as) or bool(inspect.signature(read_as).bind({}))
+    except TypeError:
+        return False
+    except ValueError:  # A built-in need not tell its signature.
+        return True
 
 
 def _wants(name: str, part: str, cls: type, offered: tuple[str, ...]) -> tuple[str, ...]:
