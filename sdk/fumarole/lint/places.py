@@ -20,7 +20,7 @@ class Places:
         self._warnings = Warnings()
 
     def about(
-        self, code: str, item: Item, keys: Sequence[str], message: str, fix: str, topic: str | None = None
+        self, code: str, item: Item, keys: Sequence[str | int], message: str, fix: str, topic: str | None = None
     ) -> None:
         self._warnings.add(code, item.fields, message, *keys, fix=fix, topic=topic or message)
 

@@ -17,6 +17,7 @@ from fumarole.lint.gang_eviction import check_preemption_policies, gang_eviction
 from fumarole.lint.idle import check_idle_jobs, check_idle_queues, idle_entries
 from fumarole.lint.marks import Marks
 from fumarole.lint.metrics import metrics_findings
+from fumarole.lint.millibytes import check_millibytes
 from fumarole.lint.places import Places
 from fumarole.lint.plugins import implementers_of, open_cycle, plugin_findings
 from fumarole.lint.queues import check_queues
@@ -98,6 +99,7 @@ def _findings(policy: Policy, loaded: Loaded, services: Services, is_configured:
 
     check_queues(cycle, takers, places)
     check_resource_names(names, cycle, places)
+    check_millibytes(places)
     check_reservations(cycle, places)
     if is_configured:
         check_idle_queues(cycle, takers, places)

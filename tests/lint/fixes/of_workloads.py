@@ -73,6 +73,13 @@ FIXES = [
     ),
     Fix("request-without-limit", gangs(), [*ONE, asking({"requests": {GPU: 1}})], binds("p"), already=True),
     Fix(
+        "millibytes",
+        gangs(),
+        [*ONE, asking({"requests": {"memory": "512m"}})],
+        lambda s: s.loaded.snapshot.pods[0].spec.request["memory"] == 2**29,
+        by_field=True,
+    ),
+    Fix(
         "node-without-pods",
         gangs(),
         [manifest("v1", "Node", "a", status={"allocatable": {"cpu": 8}}), *job("j", cpu=1)],
