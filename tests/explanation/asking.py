@@ -1,9 +1,15 @@
+import yaml
+
 from fumarole.explanation.explain import explain
+from fumarole.report.terminal.explain import explain_tables
+from fumarole.report.terminal.screen import console
 from tests.conformance.recorded import NOW, cases
+from tests.explanation.editing import schedule_with
 
 PLACING = "enqueue, allocate, backfill"
 PREEMPTING = "enqueue, allocate, preempt, backfill"
 RECLAIMING = "enqueue, allocate, reclaim, backfill"
+SHARING = ["priority", "gang", "predicates", "proportion"]
 
 
 def configuration(actions, *tiers):
@@ -27,3 +33,25 @@ def notes(explanation):
 
 def offers(explanation):
     return {", and ".join(change.text for change in remedy.changes): remedy for remedy in explanation.remedies}
+
+
+def explained(objects, name, actions=PLACING, plugins=SHARING, **options):
+    """Every remedy is made in the manifests, and has to do what it says."""
+    config = configuration(actions, plugins)
+    found = explain(name, objects, config, **options)
+    for remedy in found.remedies:
+        jobs = schedule_with(remedy.changes, objects, yaml.safe_dump(config)).jobs
+        assert next(job.running for job in jobs if job.job == found.job) == remedy.running, remedy
+    return found
+
+
+def holders(found):
+    return [(one["job"], one["state"], one["holds"]) for one in found.to_dict()["holders"]]
+
+
+def printed(found, **options):
+    screen = console()
+    with screen.capture() as captured:
+        for part in explain_tables(found, **options):
+            screen.print(part)
+    return captured.get()

@@ -1,15 +1,26 @@
 import attrs
 import pytest
 
+import fumarole
 from fumarole import Resources, Session, argument, hookimpl
 from fumarole.engine.observers import Observer
 from fumarole.explanation.explain import explain_scenario
 from fumarole.model.snapshot import Snapshot, StaticNode
 from fumarole.offline.run import default_replays
 from fumarole.offline.scenario import load_scenario
-from tests.explanation.asking import PLACING, PREEMPTING, RECLAIMING, ask, configuration, notes, offers
-
-SHARING = ["priority", "gang", "predicates", "proportion"]
+from tests.explanation.asking import (
+    PLACING,
+    PREEMPTING,
+    RECLAIMING,
+    SHARING,
+    ask,
+    configuration,
+    explained,
+    notes,
+    offers,
+)
+from tests.explanation.scenes import volcano_job
+from tests.planning.moving import foreign, owner
 
 
 def test_each_figure_is_the_mildest_that_works(cluster):
@@ -200,6 +211,58 @@ def test_a_plugin_that_names_a_time_is_waited_for(cluster):
     cluster.job("a", cpu=1)
 
     assert list(offers(ask(cluster, "a", PLACING, ["night"], plugins={"night": Night}))) == ["wait 1h1s"]
+
+
+def test_a_switch_of_the_plugin_that_refuses_is_tried(cluster):
+    @attrs.frozen
+    class Arguments:
+        closed: bool = True
+
+    class Door:
+        def __init__(self, args: Arguments):
+            self._args = args
+
+        @hookimpl
+        def predicate_fn(self):
+            return "the door is closed" if self._args.closed else None
+
+    cluster.node("n1")
+    cluster.job("a", cpu=1)
+
+    found = fumarole.explain("a", cluster.manifests, configuration(PLACING, ["door"]), plugins={"door": Door})
+
+    assert list(offers(found)) == ["set closed: false in the arguments of door"]
+
+
+def test_a_strict_nodegroup_offers_to_be_lenient(cluster):
+    cluster.node("grouped", labels={"volcano.sh/nodegroup-name": "fast"})
+    cluster.node("plain")
+    cluster.job("anywhere", cpu=1)
+
+    found = explained(cluster.manifests, "anywhere", plugins=[*SHARING, "nodegroup"])
+
+    assert list(offers(found)) == ["set strict: false in the arguments of nodegroup"]
+
+
+def test_a_node_that_is_added_brings_its_daemon_pods(cluster):
+    cluster.node("n1", cpu=8)
+    cluster.job("old", cpu=6, on="n1")
+    cluster.job("new", cpu=4, pods=2)
+    objects = [*cluster.manifests, foreign("agent", "n1", 1, owner("DaemonSet", "agent"))]
+
+    changes = [remedy.changes[0] for remedy in explained(objects, "new").remedies]
+
+    assert [change.value["count"] for change in changes if change.field == "add"] == [2]
+
+
+def test_a_request_that_is_lowered_twice_is_told_once(cluster):
+    cluster.nodes(2, cpu=8)
+    cluster.add(volcano_job("big", 1, 30))
+
+    found = explained(cluster.manifests, "big", plugins=[*SHARING, "overcommit"])
+
+    told = [[change.text for change in remedy.changes] for remedy in found.remedies]
+    assert ["ask for at most cpu 8 a pod", "let minResources fall to cpu 8"] in told
 
 
 def test_a_run_that_was_cut_short_needs_no_change(cluster):

@@ -1,0 +1,187 @@
+"""The cause of a wait, and what the first sentence says of the nodes."""
+
+import pytest
+
+import fumarole
+from fumarole import hookimpl
+from tests.explanation.asking import PLACING, SHARING, ask, configuration, explained, holders, notes, offers, printed
+from tests.explanation.scenes import GPU, stale, volcano_job
+from tests.planning.moving import foreign, owner
+
+
+def test_what_does_not_wait_has_no_cause(cluster):
+    cluster.node("n1")
+    cluster.job("a", cpu=1)
+
+    data = ask(cluster, "a").to_dict()
+
+    assert (data["cause"], data["holders"], data["forecast"]) == (None, [], None)
+
+
+def test_scattered_room_is_that_of_the_nodes_that_suit_the_job(pools):
+    found = explained(pools, "big")
+
+    assert found.summary == (
+        f"Job default/big waits because the 2 nodes that suit it have 14 {GPU} free, but scattered: a pod asks 8, and "
+        "no node has more than 7; moving 1 pod would make room."
+    )
+    assert found.cause == "fragmentation"
+    assert holders(found) == [("default/nb-1", "running", {GPU: "1"}), ("default/nb-2", "running", {GPU: "1"})]
+    assert next(iter(offers(found))) == "move default/nb-1-0 from h100-1 to h100-2"
+
+
+def test_nothing_is_said_of_what_other_pools_lack(pools):
+    found = fumarole.explain("big", pools, replays=0)
+
+    assert {node.node: node.suits for node in found.nodes if node.plugin} == {f"a100-{at}": False for at in (1, 2, 3)}
+    assert "a100" not in printed(found)
+    assert "a100" in printed(found, everything=True)
+    assert "cpu" not in str(found.to_dict()["obstacles"]) + fumarole.schedule(pools).pending[0].reason
+
+
+@pytest.mark.parametrize(("holder", "lacks"), [({"cpu": 8}, "cpu"), ({"gpu": 4}, GPU)])
+def test_nor_of_nodes_that_are_too_small_for_the_pod(cluster, holder, lacks):
+    cluster.node("large", cpu=8, gpu=8)
+    cluster.nodes(3, "small", cpu=8, gpu=4)
+    cluster.job("in-the-way", on="large", **holder)
+    cluster.job("elsewhere", cpu=1, gpu=1, on="small-1")
+    cluster.job("a", cpu=2, gpu=8)
+
+    found = ask(cluster, "a", replays=0)
+
+    assert "the only node that suits it has" in found.summary
+    assert found.cause == "capacity"
+    assert [(one.job, *one.holds) for one in found.holders] == [("default/in-the-way", lacks)]
+    assert [node.node for node in found.nodes if node.suits is False] == ["small-1", "small-2", "small-3"]
+
+
+def test_nor_of_nodes_that_a_plain_predicate_rules_out(pools):
+    class OnlyFast:
+        @hookimpl
+        def predicate_fn(self, task, node):
+            return None if node.labels["pool"] == "h100" else "too slow"
+
+    config = configuration(PLACING, ["gang", "only-fast"])
+
+    found = fumarole.explain("big", pools, config, plugins={"only-fast": OnlyFast}, replays=0)
+
+    assert (found.cause, [job for job, *_ in holders(found)]) == ("fragmentation", ["default/nb-1", "default/nb-2"])
+    assert {node.reason for node in found.nodes if node.suits is False} == {"too slow"}
+
+
+@pytest.mark.parametrize("pods", [1, 2])
+def test_of_resources_that_are_free_on_different_nodes_only_those_that_bind_are_named(cluster, pods):
+    cluster.nodes(3, cpu=4, memory="4Gi")
+    cluster.job("cache", cpu=1, memory="4Gi", on="node-1")
+    cluster.job("busy", cpu=3, pods=2, on=["node-2", "node-3"])
+    cluster.job("a", cpu=2, memory="1Gi", pods=pods)
+
+    found = ask(cluster, "a", replays=0)
+
+    assert found.summary.endswith("have 5 cpu free, but not where there is enough memory.")
+    assert all("pods" not in one.holds for one in found.holders)
+
+
+def test_room_for_one_more_pod_is_such_a_resource(cluster):
+    cluster.node("crowded", resources={"pods": 1})
+    cluster.node("busy")
+    cluster.job("old", cpu=7, pods=2, on=["crowded", "busy"])
+    cluster.job("filler", cpu=1, on="busy")
+    cluster.job("a", cpu=1)
+
+    assert ask(cluster, "a", replays=0).summary.endswith("have 1 cpu free, but not where there is enough pods.")
+
+
+def test_a_share_of_one_resource_is_not_put_down_to_the_lack_of_another(cluster):
+    cluster.node("n1", gpu=1)
+    cluster.job("old", cpu=1, gpu=1, on="n1")
+    cluster.add(stale("idle", 8))
+    cluster.job("a", cpu=1, gpu=1, group_spec={"minResources": {"cpu": 1}})
+
+    found = ask(cluster, "a", PLACING, ["gang", "overcommit"], replays=0)
+
+    assert f"has 0 {GPU} free, and it needs 1, and overcommit does not admit it: cpu" in found.summary
+
+
+APART = {"labelSelector": {"matchLabels": {"app": "a"}}, "topologyKey": "kubernetes.io/hostname"}
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        {"spec": {"nodeSelector": {"pool": "memory-optimised"}}},
+        {"cpu": 9},
+        {"cpu": 5, "pods": 3},
+        {"cpu": 8},
+        {"pods": 3, "ports": [80]},
+        {
+            "pods": 3,
+            "spec": {"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [APART]}}},
+        },
+        {"queue": "nowhere"},
+        {"min_available": 2},
+    ],
+    ids=["selector", "too-large", "too-many", "daemons", "ports", "anti-affinity", "no-queue", "invalid"],
+)
+def test_a_job_that_empty_nodes_would_not_take_has_a_constraint(cluster, job):
+    for name in cluster.nodes(2):
+        cluster.add(foreign(f"agent-{name}", name, "100m", owner("DaemonSet", "agent")))
+    cluster.job("busy", cpu=1, on="node-1")
+    cluster.job("a", **{"cpu": 1, "labels": {"app": "a"}} | job)
+
+    found = ask(cluster, "a", replays=0)
+
+    assert (found.cause, found.holders) == ("constraint", [])
+    assert "not-in-min-resources" not in notes(found)
+
+
+def test_so_has_one_that_is_not_even_admitted(cluster):
+    cluster.nodes(2)
+    cluster.add(volcano_job("a", 3, 6))
+
+    found = ask(cluster, "a", PLACING, SHARING, replays=0)
+
+    assert found.cause == "constraint"
+    assert found.summary.endswith("even when empty, the nodes that suit it hold only 2 of the 3 pods that it needs.")
+
+
+def test_a_plugins_own_refusal_is_policy(cluster):
+    cluster.node("n1")
+    cluster.job("a", cpu=1)
+
+    class Frozen:
+        @hookimpl
+        def job_ready(self, job):
+            return "not this week"
+
+    found = ask(cluster, "a", PLACING, ["frozen"], plugins={"frozen": Frozen}, replays=0)
+
+    assert (found.cause, found.holders) == ("policy", [])
+
+
+def test_the_first_sentence_blames_the_plugin_that_the_best_remedy_is_about(cluster):
+    cluster.node("n1", cpu=20)
+    cluster.queue("a", deserved={"cpu": 10})
+    cluster.queue("b", deserved={"cpu": 10})
+    cluster.job("big", cpu=1, pods=12, on="n1", queue="a")
+    cluster.job("mid", cpu=1, pods=8, on="n1", queue="b")
+    cluster.job("late", cpu=1, pods=2, queue="b")
+    setup = "allocate, preempt, reclaim", ["priority", "conformance", "capacity", "gang", "predicates"]
+
+    found, unsearched = explained(cluster.manifests, "late", *setup), ask(cluster, "late", *setup, replays=0)
+
+    assert found.summary.endswith("has 0 cpu free, and it needs 2; reclaim is stopped by gang.")
+    assert next(iter(offers(found))) == "set enableReclaimable: false on gang"
+    assert unsearched.summary.endswith("preempt is stopped by priority; reclaim is stopped by capacity and gang.")
+
+
+def test_with_estimates_it_says_when_the_job_starts(cluster):
+    cluster.node("n1")
+    cluster.job("old", cpu=8, on="n1", running_for="20m", estimate="1h")
+    cluster.job("a", cpu=8)
+
+    found = ask(cluster, "a", replays=0)
+
+    forecast = found.to_dict()["forecast"]
+    assert (forecast["start"], forecast["after"], forecast["reason"]) == (2400, ["default/old"], None)
+    assert "In 40m, after default/old." in printed(found)
