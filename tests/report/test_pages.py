@@ -41,6 +41,21 @@ def rows(within):
     return [" ".join(row.split()) for row in within.locator("tbody tr").all_inner_texts()]
 
 
+def test_a_waiting_jobs_row_has_its_reason_without_its_name(visit):
+    cluster = Cluster()
+    cluster.node("n", cpu=4)
+    cluster.job("old", cpu=2, on="n")
+    cluster.job("half done", cpu=2, pods=2, min_available=1)
+    cluster.job("not begun", cpu=1)
+    page = visit(fumarole.schedule(cluster.manifests, config(["predicates"], actions="allocate")))
+
+    assert page.locator("#waiting .clamped").all_inner_texts() == [
+        "capacity runs 1 of its 2 pods, and the rest wait because the only node that suits it has 0 cpu free, "
+        "and it needs 2.",
+        "capacity the only node that suits it has 0 cpu free, and it needs 1.",
+    ]
+
+
 def test_a_nodes_pods_and_a_waiting_jobs_holders_and_remedies_are_found_by_keyboard(visit):
     cluster = Cluster()
     cluster.nodes(2, "gpu", gpu=8, labels={"cloud.google.com/gke-nodepool": "h100"})

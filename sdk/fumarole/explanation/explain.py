@@ -90,9 +90,11 @@ def explain_inquiry(inquiry: Inquiry, cycles: int | None, replays: int | None) -
         else:
             found = search(settled, replays)
     holders = holders_of(shortage, job, inquiry.run.cluster) if shortage and job else []
+    opening, gist = summary(inquiry, holders, found.remedies if found else ())
     return Explanation(
         kind=subject.kind,
-        summary=summary(inquiry, holders, found.remedies if found else ()),
+        summary=f"{opening} {gist}",
+        _gist=gist,
         state=inquiry.state,
         # A job without a queue, and a pod without a job, are invalid.
         cause=shortage.cause if shortage else "constraint" if inquiry.state == "waiting" else None,
@@ -136,15 +138,16 @@ def _admission(inquiry: Inquiry) -> list[Vote]:
 
 
 def _verdicts(inquiry: Inquiry, pod: Pod | None) -> list[NodeVerdict]:
-    turn = inquiry.turn_of(pod)
+    if pod is None or (turn := inquiry.turn_of(pod)) is None:
+        return []
     verdicts = [
         NodeVerdict(one.node, True, one.score, one.scores, one.later or None)
         if one.feasible
-        else NodeVerdict(one.node, False, plugin=one.plugin, reason=one.reason)
-        for one in (turn.verdicts if turn else ())
+        else NodeVerdict(one.node, False, plugin=one.plugin, reason=one.reason, _gist=turn.lacks.get(one.node))
+        for one in turn.verdicts
     ]
     pool = inquiry.shortage.pool if inquiry.shortage else None
-    if pool is None or pool.task is not pod or not verdicts:
+    if pool is None or pool.task is not pod:
         return verdicts
     for plugin, refused, reasons in pool.sieve.refusals:
         for row in (refused & ~pool.suits).nonzero()[0].tolist():

@@ -10,6 +10,7 @@ import attrs
 from fumarole.engine.decisions import Decisions
 from fumarole.engine.hooks import Hook
 from fumarole.engine.observers import Observer
+from fumarole.engine.placement.board import needs
 from fumarole.engine.placement.survey import Survey, Verdict
 from fumarole.hookspecs import VICTIM_HOOKS, WIRING
 from fumarole.model.resources import Resources
@@ -79,6 +80,8 @@ class Turn:
     free: list[Resources]
     """What each node had free, if none was chosen."""
     node: Node | None
+    lacks: dict[str, str]
+    """For each node that had no room, what it lacked: the same for all that differ only in how much they had free."""
 
 
 class Recorder(Observer):
@@ -107,7 +110,12 @@ class Recorder(Observer):
 
     def node_chosen(self, survey: Survey, node: Node | None) -> None:
         free = [] if node else [one.future_idle for one in self._nodes]
-        self.turns[survey.task.key] = Turn(self._cycle, survey.verdicts(), free, node)
+        verdicts = survey.verdicts()
+        refused = (one for one in self._nodes if not (verdicts[one.row].feasible or verdicts[one.row].plugin))
+        # The others lie outside the domain that is tried.
+        full = (one for one in refused if verdicts[one.row].reason == survey.lack(one))
+        lacks = {one.name: _lack(survey.task.request, one.future_idle) for one in full}
+        self.turns[survey.task.key] = Turn(self._cycle, verdicts, free, node, lacks)
 
     def tried(self, job: Job, what: str, outcome: str) -> None:
         if job.key == self._job or job.key in self._others:
@@ -180,6 +188,11 @@ class Recorder(Observer):
                 held = {victim.job.queue_name: victim.job.queue.allocated for victim in candidates if victim.job}
                 visit.rounds.append(Round(self._cycle, task, candidates, node, node.future_idle, held))
             visit.rounds[-1].answers.append(answer)
+
+
+def _lack(request: Resources, free: Resources) -> str:
+    short = (name for name, least in needs(request) if free.raw[name] < least)
+    return "lacks " + ", ".join(f"{name} (asks {request.show(name)})" for name in short)
 
 
 _NOTES: dict[str, Callable[..., None]] = {

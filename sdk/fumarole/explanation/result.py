@@ -39,6 +39,8 @@ class NodeVerdict:
     reason: str | None = None
     suits: bool | None = None
     """False if a pod that waits could not go there even if the node were empty."""
+    _gist: str | None = attrs.field(default=None, kw_only=True, eq=False, repr=False, alias="_gist")
+    """The reason without the node's own figures, where it has some."""
 
 
 @attrs.frozen
@@ -204,6 +206,8 @@ class Explanation:
     config: str = ""
     """Where the configuration came from."""
     warnings: Sequence[str] = ()
+    _gist: str = attrs.field(default="", eq=False, alias="_gist")
+    """The summary without its opening words, for a list that names the job already."""
 
     @property
     def remedies(self) -> Sequence[Remedy]:
@@ -211,7 +215,8 @@ class Explanation:
 
     def to_dict(self) -> dict[str, Any]:
         """The data of `fumarole explain -o json`."""
-        data: dict[str, Any] = {field.name: _plain(getattr(self, field.name)) for field in attrs.fields(Explanation)}
+        names = (field.name for field in attrs.fields(Explanation) if not field.name.startswith("_"))
+        data: dict[str, Any] = {name: _plain(getattr(self, name)) for name in names}
         data["remedies"] = data["search"].pop("remedies") if self.search else []
         data["forecast"] = self.forecast and attrs.asdict(self.forecast) | {"after": list(self.forecast.after)}
         return data

@@ -11,16 +11,23 @@ from fumarole.wording import listed, plural
 _SAME_SCORE = 1e-9
 
 
-def summary(inquiry: Inquiry, holders: Sequence[Holder], remedies: Sequence[Remedy]) -> str:
+def summary(inquiry: Inquiry, holders: Sequence[Holder], remedies: Sequence[Remedy]) -> tuple[str, str]:
+    """Its opening words, which a list of waiting jobs leaves out, and the rest."""
     subject, pod = inquiry.subject, inquiry.pod
+    name = inquiry.title(subject.key) if subject.kind == "job" else subject.key
+    opening = f"{subject.kind.capitalize()} {name}"
     if inquiry.state == "waiting":
         told = why_it_waits(inquiry, holders, remedies)
+        if subject.kind == "job" and inquiry.running:
+            some = f"{len(inquiry.running):,} of its {len(inquiry.members):,} pods"
+            told = f"runs {some}, and the rest wait because {told}"
+        else:
+            opening += " waits because"
     elif pod is None:
         told = "has no pod that waits or runs" if subject.kind == "job" else "was terminating, and is gone"
     else:
         told = _of_job(inquiry, pod) if subject.kind == "job" else _of_pod(inquiry, pod)
-    name = inquiry.title(subject.key) if subject.kind == "job" else subject.key
-    return f"{subject.kind.capitalize()} {name} {told.rstrip('.')}."
+    return opening, f"{told.rstrip('.')}."
 
 
 def _of_pod(inquiry: Inquiry, pod: Pod) -> str:

@@ -18,13 +18,10 @@ from fumarole.wording import listed, plural
 
 
 def why_it_waits(inquiry: Inquiry, holders: Sequence[Holder], remedies: Sequence[Remedy]) -> str:
-    waits = "waits"
-    if inquiry.subject.kind == "job" and inquiry.running:
-        waits = f"runs {len(inquiry.running):,} of its {len(inquiry.members):,} pods, and the rest wait"
     clauses = [*_of_nodes(inquiry), *_of_holders(inquiry, holders), *_of_evictions(inquiry, remedies)]
     if remedies and all(change.target == "pod" for change in remedies[0].changes):
         clauses.append(f"moving {plural(len(remedies[0].changes), 'pod')} would make room")
-    return "; ".join([f"{waits} because {_cause(inquiry).rstrip('.')}", *clauses])
+    return "; ".join([_cause(inquiry).rstrip("."), *clauses])
 
 
 def _cause(inquiry: Inquiry) -> str:

@@ -65,4 +65,4 @@ def _explanations(
         replays = min(runs, default_replays(snapshot))
         answer = explain_inquiry(Inquiry.open(Subject("job", job, job), scenario, cycles, ()), cycles, replays)
         runs -= answer.search.replays if answer.search else 0
-        yield job, {key: value for key, value in answer.to_dict().items() if key in _SHOWN}
+        yield job, {key: value for key, value in answer.to_dict().items() if key in _SHOWN} | {"gist": answer._gist}

@@ -1,6 +1,5 @@
 """An Explanation for the terminal: one sentence, then the evidence, short however large the cluster."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
@@ -106,9 +105,8 @@ class _ExplanationSections:
         alike: dict[tuple[str | None, str], list[NodeVerdict]] = defaultdict(list)
         for node in nodes:
             if not node.feasible and not (aside and node.suits is False):
-                # Nodes that lack the same resources differ only in how much they have free.
-                reason = node.reason or ""
-                alike[node.plugin, reason if node.plugin or self._everything else _without_free(reason)].append(node)
+                gist = None if self._everything else node._gist
+                alike[node.plugin, gist or node.reason or ""].append(node)
         groups = sorted(alike.items(), key=lambda group: -len(group[1]))
         if groups:
             refused = (
@@ -220,10 +218,6 @@ def _hanging(items: Sequence[tuple[str, Text]]) -> _Parts:
     for mark, content in items:
         grid.add_row(text(mark), content)
     return iter([grid] if items else [])
-
-
-def _without_free(reason: str) -> str:
-    return re.sub(r", free [^)]*", "", reason)
 
 
 def _shared_reason(nodes: Sequence[NodeVerdict]) -> str | None:

@@ -4,7 +4,7 @@ const MOST_NUMBERED_NODES = 600;
 const STEPS = 4;
 
 /** Its row names the job already, and a long name would leave no room for the reason. */
-const whyInBrief = ({ explanation, why }) => explanation?.summary.replace(/^Job \S+ (waits because )?/, "") ?? why;
+const whyInBrief = ({ explanation, why }) => explanation?.gist ?? why;
 
 /** A page may add columns of its own. */
 const waitingColumns = [
