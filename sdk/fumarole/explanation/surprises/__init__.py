@@ -3,7 +3,8 @@
 from fumarole.explanation.inquiry import Inquiry
 from fumarole.explanation.result import Note
 from fumarole.explanation.surprises.evictions import of_eviction, of_unheard
-from fumarole.explanation.surprises.waiting import of_claims, of_guarantee, of_job, of_placing
+from fumarole.explanation.surprises.guarantees import of_guarantee, of_others_guarantees
+from fumarole.explanation.surprises.waiting import of_claims, of_job, of_placing
 
 
 def surprises(inquiry: Inquiry) -> list[Note]:
@@ -14,7 +15,8 @@ def surprises(inquiry: Inquiry) -> list[Note]:
     if job := inquiry.job:
         notes += of_job(inquiry, job)
         if inquiry.state == "waiting":
-            notes += [*of_placing(inquiry, job), *of_guarantee(inquiry, job), *of_claims(inquiry, job)]
+            for noticed in (of_placing, of_guarantee, of_others_guarantees, of_claims):
+                notes += noticed(inquiry, job)
     first: dict[str, Note] = {}
     for note in notes:
         first.setdefault(note.code, note)

@@ -73,26 +73,6 @@ def of_placing(inquiry: Inquiry, job: Job) -> Iterator[Note]:
                 )
 
 
-def of_guarantee(inquiry: Inquiry, job: Job) -> Iterator[Note]:
-    queue, held, owed = job.queue, job.queue.allocated, job.queue.guarantee
-    short = inquiry.shortage.resources if inquiry.shortage else ()
-    if (name := next((name for name in short if held[name] < owed[name]), None)) is None:
-        return
-    message = (
-        f"Queue {queue.name} has {held.show(name) if held[name] else 'none'} of its guarantee of {owed.show(name)} "
-        f"{name}. A guarantee lowers what each other queue can have, but keeps no room idle and takes none back."
-    )
-    others = (one for one in inquiry.run.cluster.queues.values() if one is not queue)
-    if lenders := [one for one in others if one.allocated[name] > one.guarantee[name]]:
-        facts = [f"More than their own guarantee is held by {listed(one.name for one in lenders)}"]
-        if not any("reclaimable" in (notes.asked, *notes.does.asks) for _, notes in inquiry.last_cycle):
-            facts.append("no action reclaims")
-        if closed := [one.name for one in lenders if not one.reclaimable]:
-            facts.append(f"reclaimable is false on {listed(closed)}")
-        message += f" {'; '.join(facts)}."
-    yield Note("guarantee-unmet", message)
-
-
 def of_claims(inquiry: Inquiry, job: Job) -> Iterator[Note]:
     last = inquiry.run.last
     promised = [task for task in last.pipelined if task.job is job]
