@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from fumarole import AffinityTerm, Mask, Nodes, NoRoom, Reason, Task
-from fumarole_shared.population import Population
+from fumarole_shared.population import Census, Population
 from fumarole_shared.refusals import Refusals, merged
 from fumarole_shared.spread import SpreadCounts
 
@@ -12,7 +12,7 @@ def pod_affinity(population: Population, task: Task, nodes: Nodes) -> dict[str, 
     refusals = list(_by_own_terms(population, task, nodes)) if task.spec.affinity else []
     for term, carriers in population.selecting(task):
         if term.anti and not term.weight:
-            refusals.append((_repelling(term), carriers.around(nodes) > 0))
+            refusals.append(_kept_apart(_repelling(term), carriers, nodes))
     return merged(refusals) if refusals else {}
 
 
@@ -26,7 +26,11 @@ def _by_own_terms(population: Population, task: Task, nodes: Nodes) -> Refusals:
             yield _unmet(term), nodes.domains(term.topology_key) < 0 if is_first else census.around(nodes) == 0
     for term in required:
         if term.anti:
-            yield _repelled(term), population.selected_by((term,), term.topology_key).around(nodes) > 0
+            yield _kept_apart(_repelled(term), population.selected_by((term,), term.topology_key), nodes)
+
+
+def _kept_apart(text: str, pods: Census, nodes: Nodes) -> tuple[Reason, Mask]:
+    return NoRoom(text, code="anti-affinity", cause="constraint", holders=pods._members), pods.around(nodes) > 0
 
 
 def topology_spread(counts: SpreadCounts, task: Task, nodes: Nodes) -> Refusals:
@@ -51,15 +55,13 @@ def _unmet(term: AffinityTerm) -> Reason:
 
 
 @lru_cache
-def _repelled(term: AffinityTerm) -> Reason:
-    text = f"its anti-affinity finds a pod with {term.selector} in the same {term.topology_key}"
-    return NoRoom(text, code="anti-affinity", cause="constraint")
+def _repelled(term: AffinityTerm) -> str:
+    return f"its anti-affinity finds a pod with {term.selector} in the same {term.topology_key}"
 
 
 @lru_cache
-def _repelling(term: AffinityTerm) -> Reason:
-    text = f"a pod in the {term.topology_key} has an anti-affinity against {term.selector}"
-    return NoRoom(text, code="anti-affinity", cause="constraint")
+def _repelling(term: AffinityTerm) -> str:
+    return f"a pod in the {term.topology_key} has an anti-affinity against {term.selector}"
 
 
 @lru_cache

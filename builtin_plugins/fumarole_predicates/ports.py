@@ -1,6 +1,6 @@
 """Which nodes have a host port taken."""
 
-from collections import Counter, defaultdict
+from collections import ChainMap, Counter, defaultdict
 from collections.abc import Collection, Iterable
 
 import numpy as np
@@ -18,6 +18,8 @@ class Ports:
         self._size = len(nodes)
         self._users = defaultdict[tuple[int, str], dict[str, Counter[int]]](dict)
         """How many pods use a port and protocol: by address, and then by their node's row."""
+        self._pods = defaultdict[HostPort, dict[Task, None]](dict)
+        """For a refusal to name them."""
         for node in nodes:
             for task in node.tasks:
                 self.shift(task, node, +1)
@@ -28,13 +30,20 @@ class Ports:
             users[node.row] += sign
             if not users[node.row]:
                 del users[node.row]
+            if sign > 0:
+                self._pods[port][task] = None
+            else:
+                self._pods[port].pop(task, None)
 
     def refusals(self, wanted: Iterable[HostPort], nodes: Nodes) -> Refusals:
         for port in wanted:
-            for address, rows in self._users.get((port.port, port.protocol), {}).items():
-                if rows and (address == port.ip or _ANY_ADDRESS in (address, port.ip)):
-                    text = f"host port {port.port}/{port.protocol} is taken"
-                    yield NoRoom(text, code="host-port", cause="constraint"), self._among(rows, nodes)
+            users = self._users.get((port.port, port.protocol), {})
+            taken = [ip for ip, rows in users.items() if rows and (ip == port.ip or _ANY_ADDRESS in (ip, port.ip))]
+            if taken:
+                pods = ChainMap(*[self._pods[HostPort(port.port, port.protocol, ip)] for ip in taken])
+                text = f"host port {port.port}/{port.protocol} is taken"
+                reason = NoRoom(text, code="host-port", cause="constraint", holders=pods)
+                yield from ((reason, self._among(users[ip], nodes)) for ip in taken)
 
     def _among(self, rows: Collection[int], nodes: Nodes) -> Mask:
         """After a placement only that node is asked about, however many have the port."""

@@ -118,3 +118,62 @@ def test_a_node_says_who_is_on_it_and_why_it_takes_no_waiting_job(pools):
     assert holders(full) == [("default/nb-1", "running", {GPU: "1", "cpu": "20", "pods": "1"})]
     assert full.waiting == {"default/big": f"lacks {GPU} (asks 8, free 7)"}
     assert other.waiting == {"default/big": "predicates: node selector pool=h100 does not match"}
+
+
+def apart_from(app, key="kubernetes.io/hostname"):
+    term = {"labelSelector": {"matchLabels": {"app": app}}, "topologyKey": key}
+    return {"spec": {"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}}}
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [({"ports": [80]}, {"ports": [80]}), ({}, apart_from("web")), (apart_from("a"), {})],
+    ids=["host-port", "its-anti-affinity", "their-anti-affinity"],
+)
+def test_room_that_a_pod_may_not_use_is_held_by_the_pod_that_it_clashes_with(cluster, theirs, ours):
+    cluster.node("roomy")
+    cluster.node("full")
+    cluster.node("other-pool", taints=["other:NoSchedule"])
+    cluster.job("web", on="roomy", labels={"app": "web"}, **theirs)
+    cluster.job("far", on="other-pool", labels={"app": "web"}, **theirs)
+    cluster.job("bystander", cpu=4, on="roomy")
+    cluster.job("filler", cpu=8, on="full")
+    cluster.job("a", cpu=1, labels={"app": "a"}, **ours)
+
+    found = ask(cluster, "a", replays=0)
+
+    assert holders(found) == [("default/web", "running", {"pods": "1"}), ("default/filler", "running", {"cpu": "8"})]
+    assert found.summary.endswith("; default/web-0 is in its way.")
+
+
+def test_a_pod_on_a_node_that_does_not_suit_may_close_a_whole_zone(cluster):
+    cluster.node("n1", labels={"zone": "a"})
+    cluster.node("other-pool", labels={"zone": "a"}, taints=["other:NoSchedule"])
+    cluster.job("web", on="other-pool", labels={"app": "web"})
+    cluster.job("bystander", cpu=4, on="n1")
+    cluster.job("a", cpu=1, **apart_from("web", "zone"))
+
+    assert holders(ask(cluster, "a", replays=0)) == [("default/web", "running", {"pods": "1"})]
+
+
+@pytest.mark.parametrize(("address", "clashing"), [("10.0.0.1", ["first"]), ("0.0.0.0", ["first", "second"])])
+def test_a_port_is_held_only_on_the_addresses_that_are_asked_for(cluster, address, clashing):
+    def listening(address):
+        return {"containers": [{"name": "main", "ports": [{"containerPort": 80, "hostPort": 80, "hostIP": address}]}]}
+
+    cluster.node("n1")
+    cluster.job("first", on="n1", spec=listening("10.0.0.1"))
+    cluster.job("second", on="n1", spec=listening("10.0.0.2"))
+    cluster.job("a", spec=listening(address))
+
+    assert [one.job for one in ask(cluster, "a", replays=0).holders] == [f"default/{name}" for name in clashing]
+
+
+def test_a_sibling_whose_placement_was_undone_holds_no_port(cluster):
+    cluster.nodes(2)
+    cluster.job("web", ports=[80], on="node-1")
+    cluster.job("a", cpu=1, pods=2, ports=[80])
+
+    found = ask(cluster, "a", replays=0)
+
+    assert [one.holders for one in found.obstacles if one.code == "host-port"] == [["default/web-0"]]

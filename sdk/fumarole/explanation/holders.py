@@ -20,6 +20,10 @@ _DEVICE_CLASS = "deviceclass/"
 def holders_of(shortage: Shortage, job: Job, cluster: WorkingCopy) -> list[Holder]:
     """On the nodes that suit it, or within the limit that it met."""
     refusal, pool = shortage.refusal, shortage.pool
+    if pool and (clashing := ranked(in_the_way(shortage, job), ["pods"], cluster)):
+        roomy, listed = pool.roomy, {one.job for one in clashing}
+        full = ranked(pods_on(one for one in pool.nodes if not roomy[one.row]), shortage.resources, cluster, but=job)
+        return clashing + [one for one in full if one.job not in listed]
     if shortage.cause in ON_NODES and pool and shortage.resources:
         return ranked(pods_on(pool.nodes), shortage.resources, cluster, but=job)
     if refusal is None or shortage.cause == "constraint":
@@ -33,6 +37,19 @@ def holders_of(shortage: Shortage, job: Job, cluster: WorkingCopy) -> list[Holde
     asked = pool.task.request.present() if pool else (job.min_resources or NOTHING).present()
     holders = expanded(named, cluster)
     return ranked(holders, shortage.resources or asked, cluster, but=job, with_admitted=is_at_admission(refusal))
+
+
+def in_the_way(shortage: Shortage, job: Job | None) -> list[Task]:
+    """The pods for whose sake plugins refuse nodes that have room enough, as for a host port or an anti-affinity."""
+    if shortage.cause not in ON_NODES or (pool := shortage.pool) is None or pool.lacking():
+        return []
+    roomy, found = pool.roomy, set[Task]()
+    for _, refusal in pool.objections():
+        named = () if refusal.data.resources else refusal.data.holders
+        pods = [one for one in named if isinstance(one, Task) and one.job is not job]
+        # One reason may stand for many nodes. A pod that is on none of these can still close its whole zone.
+        found.update([pod for pod in pods if pod.node and roomy[pod.node.row]] or pods)
+    return sorted(found, key=lambda pod: pod.key)
 
 
 def is_at_admission(refusal: Refusal) -> bool:

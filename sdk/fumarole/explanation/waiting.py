@@ -6,7 +6,7 @@ from fumarole.engine.placement.board import fitting
 from fumarole.engine.placement.survey import refusal_counts
 from fumarole.engine.reasons import behind_gates, beyond_every_node
 from fumarole.engine.refusals import Refusal
-from fumarole.explanation.holders import is_stale
+from fumarole.explanation.holders import in_the_way, is_stale
 from fumarole.explanation.inquiry import Inquiry
 from fumarole.explanation.result import Holder, Remedy
 from fumarole.hookspecs import WIRING
@@ -32,7 +32,7 @@ def _cause(inquiry: Inquiry) -> str:
     if not (shortage and shortage.cause in ON_NODES and shortage.pool and shortage.pool.lacking()):
         return _refusal(inquiry)
     lack, refusal = _lack(shortage.pool), shortage.refusal
-    is_all = refusal and refusal.data.code == "no-node" and not _objections(shortage.pool)
+    is_all = refusal and refusal.data.code == "no-node" and not shortage.pool.objections()
     link = "so" if refusal and refusal.data.is_share and {*refusal.resources} & {*shortage.resources} else "and"
     return lack if is_all else f"{lack}, {link} {_refusal(inquiry, counts_pods=False)}"
 
@@ -57,13 +57,6 @@ def _lack(pool: SuitedNodes) -> str:
         f"{nodes} {free.show(name)} {name} free, but scattered: a pod asks {request.show(name)}, "
         f"and no node has more than {most.show(name)}"
     )
-
-
-def _objections(pool: SuitedNodes) -> list[tuple[int, Refusal]]:
-    """What plugins hold against the nodes that suit it and have room."""
-    roomy = pool.suits.copy()
-    roomy[pool.nodes.rows] = pool.nodes.future_idle.slots(pool.task.request) > 0
-    return refusal_counts([(plugin, refused & roomy, why) for plugin, refused, why in pool.sieve.refusals])
 
 
 def _refusal(inquiry: Inquiry, *, counts_pods: bool = True) -> str:
@@ -120,7 +113,7 @@ def _of_nodes(inquiry: Inquiry) -> Iterator[str]:
         return
     if shortage.cause == "constraint":
         yield from _too_few(shortage, pool)
-    elif shortage.cause in ON_NODES and pool.lacking() and not _objections(pool):
+    elif shortage.cause in ON_NODES and pool.lacking() and not pool.objections():
         # Its owner knows of the nodes that its own selector leaves out, but not of those that something else does.
         table, spec = inquiry.run.cluster.table, pool.task.spec
         barred = fitting(table, spec.request, "future_idle") & ~pool.suits
@@ -139,8 +132,11 @@ def _too_few(shortage: Shortage, pool: SuitedNodes) -> Iterator[str]:
 
 
 def _of_holders(inquiry: Inquiry, holders: Sequence[Holder]) -> Iterator[str]:
-    """Those that no list of running jobs would show, where they hold enough to matter."""
+    """The pods that it clashes with, or those that no list of running jobs would show, where they hold enough."""
     if not (holders and inquiry.shortage and inquiry.shortage.pool):
+        return
+    if pods := in_the_way(inquiry.shortage, inquiry.job):
+        yield f"{listed((pod.key for pod in pods), 2)} {'is' if len(pods) == 1 else 'are'} in its way"
         return
     name = next(iter(holders[0].holds))
     total = sum(one.holds[name] for one in holders)

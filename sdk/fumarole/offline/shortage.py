@@ -9,6 +9,7 @@ import attrs
 from fumarole.answers import Cause, NoRoom
 from fumarole.engine.causes import Causes, deciding_refusal, first_waiting, pods_needed, suitable
 from fumarole.engine.placement.placer import Sieve
+from fumarole.engine.placement.survey import refusal_counts
 from fumarole.engine.refusals import Refusal
 from fumarole.model.nodes import Mask, Nodes
 from fumarole.model.resources import EPSILON, Resources
@@ -38,6 +39,18 @@ class SuitedNodes:
     def free(self) -> Resources:
         columns = self.nodes.future_idle.raw
         return Resources.from_raw({name: float(columns[name].clip(min=0).sum()) for name in self.task.request})
+
+    @property
+    def roomy(self) -> Mask:
+        """Which of all nodes suit the pod and have room for it."""
+        roomy = self.suits.copy()
+        roomy[self.nodes.rows] = self.nodes.future_idle.slots(self.task.request) > 0
+        return roomy
+
+    def objections(self) -> list[tuple[int, Refusal]]:
+        """What plugins hold against those, with the number of nodes."""
+        roomy = self.roomy
+        return refusal_counts([(plugin, refused & roomy, why) for plugin, refused, why in self.sieve.refusals])
 
     def lacking(self) -> list[str]:
         """The resources that keep pods out: those that fall short in all, if any do. A device comes first."""
