@@ -2,6 +2,7 @@ import pytest
 from rich.console import Console
 
 import fumarole
+from fumarole.report import simulation_rows
 from fumarole.report.terminal import simulation as simulation_tables
 from fumarole.simulation.ranking import METRICS
 from fumarole.testing import Cluster
@@ -82,3 +83,12 @@ def test_a_sweep_says_when_it_shows_only_some_users(users):
     trace = [job(f"j{n}", 0, 10, user=f"u{n}") for n in range(users)]
     lines = lines_of(simulation_tables.sweep_tables(fumarole.sweep(trace=trace, nodes="1:cpu=1")))
     assert (f"These 8 of the {users} users waited most in all." in lines) == (users > 8)
+
+
+def test_unfinished_jobs_share_a_row_by_the_kind_of_their_refusal_and_not_by_its_words():
+    trace = [job("a", 0, 1, node_selector="pool=red"), job("b", 0, 1, node_selector="pool=blue"), job("c", 0, 1, cpu=9)]
+    result = fumarole.simulate((), tiers("predicates"), trace=trace, nodes="1:cpu=1")
+
+    rows = simulation_rows.unfinished(result).rows
+
+    assert [row[0] for row in rows] == ["default/a and 1 like it", "default/c"]

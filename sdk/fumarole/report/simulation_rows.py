@@ -1,6 +1,5 @@
 """A Simulation in words, for both the terminal and the page."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
@@ -122,12 +121,12 @@ def displaced(pods: Sequence[DisplacedPod]) -> Rows:
     return Rows(("The cluster's own pods", "Queue", "Displaced by", "Then"), rows, words=4)
 
 
-def unfinished(jobs: Sequence[JobRecord]) -> Rows:
+def unfinished(result: Simulation) -> Rows:
     """One row for each kind of cause, shown with its first job's numbers."""
     alike: dict[str, list[JobRecord]] = defaultdict(list)
-    for record in jobs:
+    for record in result.jobs:
         if record.reason:
-            alike[re.sub(r"\S*\d\S*", "", record.reason)].append(record)
+            alike[result._likeness.get(record.job, record.reason)].append(record)
     rows = [
         [first.job + (f" and {len(others):,} like it" if others else ""), first.reason or ""]
         for first, *others in sorted(alike.values(), key=len, reverse=True)

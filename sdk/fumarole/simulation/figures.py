@@ -42,8 +42,10 @@ def simulation_of(playback: Playback, seconds: float, *, interrupted: bool) -> S
     controller, meters = playback.controller, deepcopy(playback.usage.meters)
     meters.advance(playback.paused_at)
     register = controller.register_until(playback.now)
-    for key, reason in playback.why_unfinished().items():
-        register.records[controller.register.tenants[key].row].reason = reason
+    likeness = dict.fromkeys(controller.looping, "eviction loop")
+    for key, why in playback.why_unfinished().items():
+        record = register.records[controller.register.tenants[key].row]
+        record.reason, likeness[record.job] = why.text, why.likeness
     records, displaced = register.records, controller.kubelets.displaced.copy()
     whole = _Portion(records, [*register.lost_work.values()], [*register.useful_work.values()], displaced)
     queues, users = _portions("queue", register, displaced), _portions("user", register, displaced)
@@ -63,6 +65,7 @@ def simulation_of(playback: Playback, seconds: float, *, interrupted: bool) -> S
         slices=_slice_means(records),
         peaks=_peaks(timeline, meters),
         cut=_cut(playback, interrupted),
+        likeness=likeness,
     )
 
 

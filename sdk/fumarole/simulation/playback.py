@@ -9,7 +9,7 @@ from typing import Any
 from fumarole.engine import images  # noqa: F401  It lets a cluster be copied.
 from fumarole.engine.decisions import Decisions
 from fumarole.engine.loading.policy import Policy
-from fumarole.engine.reasons import Reasons
+from fumarole.engine.reasons import Reasons, Why
 from fumarole.engine.scheduler import Scheduler
 from fumarole.engine.working_copy import WorkingCopy
 from fumarole.model.metrics import reads_metrics
@@ -33,8 +33,9 @@ MOST_IDLE_WAKES = 1000
 """Once nothing else is left to happen, plugins may ask for this many cycles in a row that decide nothing."""
 MOST_PLUGIN_WARNINGS = 20
 _LEAST_STEP = 0.0005
-_NO_TURN = "the run ended before its turn"
-_Reasons = dict[str | None, str]
+_NO_TURN = Why("the run ended before its turn", "no turn")
+_RUNNING = Why("it was running when the run ended", "running")
+_Reasons = dict[str | None, Why]
 
 
 class Playback:
@@ -137,11 +138,13 @@ class Playback:
             self._cycle_at = self._wake_time(decisions.wake_at)
         return decisions
 
-    def why_unfinished(self) -> dict[str | None, str]:
+    def why_unfinished(self) -> _Reasons:
         stranded = self.cluster.stranded.items()
-        reasons = self._reasons() | {key: f"its queue {job.queue_name} does not exist" for key, job in stranded}
+        reasons = self._reasons() | {
+            key: Why(f"its queue {job.queue_name} does not exist", "no queue") for key, job in stranded
+        }
         return {
-            key: "it was running when the run ended" if tenant.finish else reasons.get(key, _NO_TURN)
+            key: _RUNNING if tenant.finish else reasons.get(key, _NO_TURN)
             for key, tenant in self.controller.register.tenants.items()
         }
 
@@ -153,7 +156,7 @@ class Playback:
         reasons = Reasons(self.cluster, decisions)
         active = (job for job in decisions.active if self.cluster.jobs.get(job.key) is job)
         planning = (job for job in self.cluster.jobs.values() if job.planned)
-        return {job.key: why.text for job in (*active, *planning) if (why := reasons.of_job(job))}
+        return {job.key: why for job in (*active, *planning) if (why := reasons.of_job(job))}
 
     def _tick(self, time: float) -> float:
         """When the scheduler first sees what happens at `time`."""

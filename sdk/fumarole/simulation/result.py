@@ -155,6 +155,8 @@ class Simulation:
     _peaks: Timeline | None = None
     """As `timeline`, with each step's highest utilization and backlog in place of their means."""
     _cut: Cut | None = None
+    _likeness: Mapping[str, str] = attrs.Factory(dict)
+    """By job: equal for those that did not finish for the same kind of reason."""
 
     @cached_property
     def events(self) -> Sequence[JobEvent]:

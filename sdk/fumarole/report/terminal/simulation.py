@@ -33,7 +33,7 @@ def simulation_tables(result: Simulation, *, everything: bool = False) -> Iterat
         if len(figures) > 1:
             yield from _section(simulation_rows.groups(title, figures, resource), everything)
     yield from _section(simulation_rows.displaced(result.displaced), everything)
-    yield from _section(simulation_rows.unfinished(result.jobs), everything)
+    yield from _section(simulation_rows.unfinished(result), everything)
 
 
 def sweep_tables(sweep: Sweep, *, everything: bool = False) -> Iterator[RenderableType]:
