@@ -56,7 +56,7 @@ class Drf:
             yield settings.finding("hierarchy-off", message, fix)
 
     @hookimpl
-    @cached(reads="own")
+    @cached(reads="own", lasting=True)
     def job_order_fn(self, job: Job) -> float:
         return job.allocated.share_of(self._total)
 

@@ -138,7 +138,7 @@ class Gang:
         return job.counts.ready + job.counts.pipelined < job.min_member
 
     @hookimpl
-    @cached(reads="own")
+    @cached(reads="own", lasting=True)
     def job_order_fn(self, job: Job) -> bool:
         return _placed(job.counts) >= job.min_member
 

@@ -21,12 +21,12 @@ class Priority:
         """It goes by the basics alone."""
 
     @hookimpl
-    @cached(reads="own")
+    @cached(reads="own", lasting=True)
     def job_order_fn(self, job: Job) -> int:
         return -job.priority
 
     @hookimpl
-    @cached(reads="own")
+    @cached(reads="own", lasting=True)
     def task_order_fn(self, task: Task) -> int:
         return -task.priority
 

@@ -19,7 +19,7 @@ def hooks(*tiers, asked=None):
                 asked.append(answer)
             return answer
 
-        return Hook(f"plugin-{tier}-{position}", tier, "hook", "hook", call, None, None)
+        return Hook(f"plugin-{tier}-{position}", tier, "hook", "hook", call, None)
 
     return [hook(t, p, answer) for t, answers in enumerate(tiers) for p, answer in enumerate(answers)]
 

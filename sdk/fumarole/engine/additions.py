@@ -78,7 +78,7 @@ def _hooks(cycle: Cycle, read: list[AnyKind]) -> Iterator[Hook]:
         objects = Objects(cycle.cluster.objects, entry.kinds, read.append)
         for implementation in entry.of_class:
             hook = bind(entry.blueprint.cls, implementation, entry.settings)
-            if implementation.condition is None or attrs.evolve(hook, instance=objects).holds(implementation.condition):
+            if implementation.condition is None or hook.holds(implementation.condition, objects):
                 hook.call = given(hook.call, entry.args, objects)
                 yield cycle.observed(hook)
 

@@ -114,8 +114,7 @@ class Causes:
         (pool, slots), pods = self._pool_of(cycle, cohort, task), pods_needed(job, task)
         amounts = [(name, amount * pods) for name, amount in task.request.raw.items()]
         demand = _Demand(pods, amounts, pool, fits_when_empty=slots >= pods)
-        # A job that is a kind of its own stays in its cohort while its pods come and go.
-        if cohort and cohort.likeness[1] is not job and not job.planned:
+        if cohort and not cohort.is_of_one_job and not job.planned:
             self._demands[cohort, task.spec] = demand
         return demand
 

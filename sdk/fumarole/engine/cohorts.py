@@ -5,13 +5,14 @@ from __future__ import annotations
 from bisect import bisect_left, insort
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from operator import attrgetter
+from typing import Any
 
 import attrs
 
 from fumarole.engine.hooks import Hook
 from fumarole.engine.ordering import JOB_AGE, in_usual_order
 from fumarole.model.snapshot import Phase
-from fumarole.model.state import Job
+from fumarole.model.state import Job, Queue, Task
 
 _OF_JOB = attrgetter("queue", "namespace", "priority", "min_member", "min_resources")
 _OF_TASK = attrgetter("spec", "role", "priority", "preemptable")
@@ -25,6 +26,15 @@ class Cohort:
     """Oldest first."""
     next: Cohort | None = None
     """Where the last job went whose phase changed."""
+    key: tuple[Any, ...] | None = None
+    """Its jobs' order key, if that lasts."""
+    task_order: tuple[list[Task], list[Any]] | None = None
+    """Some pods of one of its jobs, and the entries of their heap, if their keys last."""
+
+    @property
+    def is_of_one_job(self) -> bool:
+        """Such a job stays in its cohort while its pods come and go."""
+        return isinstance(self.likeness[1], Job)
 
 
 class Cohorts:
@@ -35,6 +45,16 @@ class Cohorts:
         """All that the likenesses rest on, beside the jobs."""
         self.by_likeness: dict[Hashable, Cohort] = {}
         self.by_job: dict[Job, Cohort] = {}
+        self.admitted: dict[Queue, dict[Cohort, None]] = {}
+        self.unadmitted: dict[Queue, dict[Cohort, None]] = {}
+        self._basis_of_order: object = None
+
+    def order_by(self, basis: object) -> None:
+        """`basis` is all that lasting order keys rest on, beside the jobs."""
+        if basis != self._basis_of_order:
+            self._basis_of_order = basis
+            for cohort in self.by_likeness.values():
+                cohort.key = cohort.task_order = None
 
     def update(
         self,
@@ -71,6 +91,8 @@ class Cohorts:
 
     def _join(self, job: Job, cohort: Cohort) -> None:
         self.by_job[job], jobs = cohort, cohort.jobs
+        if not jobs:
+            self._by_queue(cohort).setdefault(job.queue, {})[cohort] = None
         if jobs and JOB_AGE(job) < JOB_AGE(jobs[-1]):
             insort(jobs, job, key=JOB_AGE)
         else:
@@ -81,7 +103,13 @@ class Cohorts:
         del self.by_job[job]
         del jobs[0 if jobs[0] is job else jobs.index(job, bisect_left(jobs, JOB_AGE(job), key=JOB_AGE))]
         if not jobs:
-            del self.by_likeness[cohort.likeness]
+            by_queue = self._by_queue(cohort)
+            del self.by_likeness[cohort.likeness], by_queue[job.queue][cohort]
+            if not by_queue[job.queue]:
+                del by_queue[job.queue]
+
+    def _by_queue(self, cohort: Cohort) -> dict[Queue, dict[Cohort, None]]:
+        return self.unadmitted if cohort.likeness[0] is _UNADMITTED else self.admitted
 
 
 def _likeness(job: Job, hooks: Sequence[Hook]) -> Hashable:

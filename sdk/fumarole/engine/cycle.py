@@ -56,6 +56,8 @@ class Cycle:
         self.notes = ActionNotes("")
         self.steps: Steps | None = None
         """Those of the innermost open statement."""
+        self.supposing = False
+        """Whether any open statement does. What is found in a supposed future says nothing about why a pod waits."""
         self.kept: list[Step] = []
         self.written: list[Written] = []
         self.promises: dict[Task, Node] = {}
@@ -85,14 +87,6 @@ class Cycle:
         self._placer = self._likeners = None
         self.sessions.clear()
         return panel
-
-    @property
-    def supposing(self) -> bool:
-        """What is found in a supposed future says nothing about why a pod waits now."""
-        steps = self.steps
-        while steps and not steps.supposes:
-            steps = steps.outer
-        return steps is not None
 
     def refused(self, subject: Task | Job | Queue, refusal: Refusal) -> None:
         if not self.supposing:
@@ -126,6 +120,7 @@ class Cycle:
                 cluster.cohorts, changed = self._earlier_cohorts, self.changed | changed
             else:
                 cluster.cohorts, changed = Cohorts(basis), cluster.waiting | changed
+            cluster.cohorts.order_by((cluster.table, self._panel.switchboard.inactive))
         if changed and cluster.cohorts:
             cluster.cohorts.update(changed, cluster.jobs, self._likeners, self.is_followed if self.observers else None)
         return cluster.cohorts

@@ -80,8 +80,8 @@ class ActionNotes:
     """Whether each task's latest placement, kept or not, was Allocated or Pipelined."""
     hopeless: dict[Task, Mask] = attrs.Factory(dict)
     """For a task that found no node, the nodes that were refused for good."""
-    passed_over: list[tuple[Job, list[Job]]] = attrs.Factory(list)
-    """Jobs that had no turn, after the one of their cohort whose refusals hold for them. See `Decisions.fill_in`."""
+    passed_over: list[list[Job]] = attrs.Factory(list)
+    """Alike jobs, of which the first had a turn whose refusals hold for the others. See `Decisions.fill_in`."""
 
     def looks_for_victims(self) -> None:
         """An action that declares nothing shows only by this that it evicts."""
@@ -105,7 +105,7 @@ class ActionNotes:
         """The job itself, or the one whose turn stood for its own."""
         if job in self.refusals or (job.tasks and job.tasks[0] in self.refusals):
             return job
-        return next((first for first, others in self.passed_over if job in others), job)
+        return next((alike[0] for alike in self.passed_over if job in alike), job)
 
     def refusal_of(self, task: Task) -> Refusal | None:
         """A plugin's refusal says most, and else the first search for victims."""
@@ -155,7 +155,8 @@ class Decisions:
         """Write down for every job what was found for one of its cohort."""
         for notes in self.notes:
             while notes.passed_over:
-                notes.repeat(*notes.passed_over.pop())
+                first, *others = notes.passed_over.pop()
+                notes.repeat(first, others)
         while self.alike:
             first, *others = self.alike.pop()
             self.active += others

@@ -86,9 +86,13 @@ class SettledHeap(Heap[_Item]):
     __slots__ = ()
 
     def __init__(self, items: Iterable[_Item], key: Callable[[_Item], Any]) -> None:
-        self._key = key
-        self._entries = [(*key(item), item) for item in items]
-        heapq.heapify(self._entries)
+        self._entries, self._key = entries_of(items, key), key
+
+    @classmethod
+    def of_entries(cls, entries: list[Any], key: Callable[[_Item], Any]) -> Self:
+        heap = object.__new__(cls)
+        heap._entries, heap._key = entries.copy(), key
+        return heap
 
     def push(self, item: _Item) -> None:
         heapq.heappush(self._entries, (*self._key(item), item))
@@ -96,6 +100,13 @@ class SettledHeap(Heap[_Item]):
     def pop(self) -> _Item:
         first: _Item = heapq.heappop(self._entries)[-1]
         return first
+
+
+def entries_of(items: Iterable[_Item], key: Callable[[_Item], Any]) -> list[Any]:
+    """Those of a `SettledHeap`."""
+    entries = [(*key(item), item) for item in items]
+    heapq.heapify(entries)
+    return entries
 
 
 class Stack(Heap[_Item]):

@@ -42,7 +42,6 @@ class Hook:
     call: Callable[..., Any]
     """Takes all the hook's parameters, by position."""
     cached: cached | None
-    instance: object
     takes_subject: bool = True
     """Whether it has the hook's first parameter. If not, its answer cannot depend on that."""
     by: Callable[[Task], Hashable] | None = None
@@ -53,11 +52,11 @@ class Hook:
     @classmethod
     def of(cls, settings: Settings, method: str, call: Callable[..., Any]) -> Hook:
         """A call into a plugin that is not one of its hooks."""
-        return cls(settings.name, settings.tier, method, method, call, None, None)
+        return cls(settings.name, settings.tier, method, method, call, None)
 
-    def holds(self, condition: Callable[[Any], object]) -> bool:
+    def holds(self, condition: Callable[[Any], object], subject: object) -> bool:
         try:
-            return bool(condition(self.instance))
+            return bool(condition(subject))
         except FAULTS as error:
             raise self.raised(error) from error
 
@@ -135,9 +134,9 @@ class Hook:
 
 
 def bind(instance: object, implementation: Implementation, settings: Settings) -> Hook:
-    picks, method = implementation.picks, implementation.method
-    hook = Hook(settings.name, settings.tier, implementation.hook, method, _unbound, implementation.cached, None)
-    hook.takes_subject = picks is None or 0 in picks
+    method, takes_subject = implementation.method, implementation.picks is None or 0 in implementation.picks
+    call = getattr(instance, method)
+    hook = Hook(settings.name, settings.tier, implementation.hook, method, call, implementation.cached, takes_subject)
     point(hook, instance, implementation)
     return hook
 
@@ -145,7 +144,7 @@ def bind(instance: object, implementation: Implementation, settings: Settings) -
 def point(hook: Hook, instance: object, implementation: Implementation) -> None:
     """Have this instance of the plugin answer from now on."""
     call, picks, declared = getattr(instance, hook.method), implementation.picks, implementation.cached
-    hook.instance, hook.call = instance, call if picks is None else _picking(call, picks)
+    hook.call = call if picks is None else _picking(call, picks)
     if declared is None:
         return
     if declared.by:
@@ -162,9 +161,6 @@ def is_direct(hook: Hook) -> bool:
     """Whether `call` is the plugin's own method, and all that is bound to the plugin."""
     helpers = (hook.by, hook.by_queue, hook.normalize)
     return type(hook.call) is MethodType and MethodType not in map(type, helpers)
-
-
-def _unbound() -> None: ...
 
 
 def _as_method(function: Callable[..., Any], instance: object) -> Callable[..., Any]:

@@ -8,17 +8,15 @@ from __future__ import annotations
 import heapq
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from typing import Any, Self
 
 from fumarole.engine.cohorts import Cohort
 from fumarole.engine.cycle import Cycle
-from fumarole.engine.heaps import Heap, SettledHeap
+from fumarole.engine.heaps import Heap, SettledHeap, entries_of
 from fumarole.engine.ordering import JOB_AGE
-from fumarole.model.snapshot import Phase
-from fumarole.model.state import Job, Queue
+from fumarole.model.state import Job, Queue, Task
 
-_UNADMITTED = Phase.PENDING
 _Key = tuple[Any, ...]
 _Place = tuple[_Key, _Key, list[Job], int]
 """A cohort's order key, the age of the job that is next in it, its jobs, and that job's index."""
@@ -32,9 +30,9 @@ class JobLine(Heap[Job]):
 
     __slots__ = ("_cycle", "_progress", "_refused", "_turn")
 
-    def __init__(self, cycle: Cycle, cohorts: list[Cohort]) -> None:
+    def __init__(self, cycle: Cycle, cohorts: Iterable[Cohort]) -> None:
         self._cycle, self._key, self._progress = cycle, cycle.tiers.job_order_fn, cycle.progress
-        self._entries = [(self._key(one.jobs[0]), JOB_AGE(one.jobs[0]), one.jobs.copy(), 0) for one in cohorts]
+        self._entries = [(one.key or self._key_of(one), JOB_AGE(one.jobs[0]), one.jobs.copy(), 0) for one in cohorts]
         heapq.heapify(self._entries)
         self._turn: _Place | None = None
         self._refused: list[_Place] = []
@@ -67,22 +65,28 @@ class JobLine(Heap[Job]):
             self._end_turn(self._turn)
         self._enter(self._key(item), [item], 0)
 
+    def _key_of(self, cohort: Cohort) -> _Key:
+        key = self._key(cohort.jobs[0])
+        if self._cycle.orders.jobs.lasts and not cohort.is_of_one_job:
+            cohort.key = key
+        return key
+
     def _end_turn(self, turn: _Place) -> None:
         key, age, jobs, at = turn
         self._turn = None
         if self._progress == self._cycle.progress and not self._cycle.steps:
             if at + 1 < len(jobs):
                 self._refused.append(turn)
-            while self._refused and not self._entries:
-                _, _, jobs, at = self._refused.pop()
-                self._cycle.notes.passed_over.append((jobs[at], jobs[at + 1 :]))
+            if self._refused and not self._entries:
+                self._cycle.notes.passed_over += [jobs[at:] for _, _, jobs, at in self._refused]
+                self._refused.clear()
             return
         self._enter(key, jobs, at + 1)
         # Those that stood before the job that changed something have missed their chance; the others have not.
         while self._refused:
             their_key, _, jobs, at = self._refused.pop()
             after = bisect_left(jobs, age, at + 1, key=JOB_AGE) if their_key == key else len(jobs)
-            self._cycle.notes.passed_over.append((jobs[at], jobs[at + 1 : after]))
+            self._cycle.notes.passed_over.append(jobs[at:after])
             self._enter(their_key, jobs, after)
 
     def _enter(self, key: _Key, jobs: list[Job], at: int) -> None:
@@ -115,17 +119,31 @@ class QueueLine(SettledHeap[Queue]):
         heapq.heappush(self._entries, self._turn if is_unchanged else (*self._key(item), item))
 
 
-def cohorts_by_queue(cycle: Cycle, admitted: bool) -> dict[Queue, list[Cohort]] | None:
+def cohorts_by_queue(cycle: Cycle, admitted: bool) -> Mapping[Queue, Collection[Cohort]] | None:
     """None where even a turn that comes to nothing could change who is next."""
     if (cohorts := cycle.cohorts()) is None:
         return None
-    by_queue: dict[Queue, list[Cohort]] = {}
-    for cohort in cohorts.by_likeness.values():
-        if ((first := cohort.jobs[0]).phase is not _UNADMITTED) is admitted:
-            by_queue.setdefault(first.queue, []).append(cohort)
+    by_queue = cohorts.admitted if admitted else cohorts.unadmitted
     if by_queue and not cycle.orders.are_own:
         return None
     return by_queue if len(by_queue) < 2 or cycle.orders.queues.is_own else None
+
+
+def task_line(cycle: Cycle, tasks: Collection[Task]) -> Heap[Task]:
+    """A gang that waits is not put in order again in each cycle."""
+    order, cohorts = cycle.orders.tasks, cycle.cluster.cohorts
+    if len(tasks) < 2 or not (cohorts and order.lasts):
+        return order.heap(tasks)
+    listed = list(tasks)
+    job = listed[0].job
+    cohort = cohorts.by_job.get(job) if job and job.counts.pending == len(job.tasks) else None
+    if cohort is None or cohort.is_of_one_job:
+        return order.heap(listed)
+    if cohort.task_order is None or cohort.task_order[0] != listed:
+        if any(task.job is not job for task in listed):
+            return order.heap(listed)
+        cohort.task_order = listed, entries_of(listed, order.key)
+    return SettledHeap.of_entries(cohort.task_order[1], order.key)
 
 
 def worth_a_turn(cycle: Cycle, jobs: Iterable[Job]) -> Iterator[Job]:

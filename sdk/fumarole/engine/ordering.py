@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
@@ -13,7 +13,6 @@ from fumarole.model.state import Job, Queue, Subgroup, Task
 
 _Item = TypeVar("_Item")
 _Key = tuple[Any, ...]
-_IS_CACHED = attrgetter("cached")
 _SUBGROUP_PLACE = attrgetter("index", "name")
 _QUEUE_AGE = attrgetter("created", "serial", "name")
 JOB_AGE: Callable[[Job], _Key] = attrgetter("created", "serial", "key")
@@ -24,14 +23,16 @@ class Order(Generic[_Item]):
 
     def __init__(self, tiers: Tiers, hook: str, tie_breaker: Callable[[_Item], _Key]) -> None:
         self._tiers, self._hook, self._tie_breaker = tiers, hook, tie_breaker
-        self._is_own: bool | None = None
 
-    @property
+    @cached_property
     def is_own(self) -> bool:
         """Whether a key changes only with its item's own tasks."""
-        if self._is_own is None:
-            self._is_own = all(map(_IS_CACHED, self._tiers.hooks[self._hook]))
-        return self._is_own
+        return all(hook.cached for hook in self._tiers.hooks[self._hook])
+
+    @cached_property
+    def lasts(self) -> bool:
+        """Whether that is so from cycle to cycle too."""
+        return all(hook.cached and hook.cached.lasting for hook in self._tiers.hooks[self._hook])
 
     def key(self, item: _Item) -> _Key:
         of_plugins: _Key = getattr(self._tiers, self._hook)(item)

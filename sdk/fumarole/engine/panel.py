@@ -1,10 +1,14 @@
 """All that asks the plugins."""
 
+from operator import itemgetter
+
 from fumarole.engine.ordering import Orders
 from fumarole.engine.placement.placer import Placer
 from fumarole.engine.switchboard import Switchboard
 from fumarole.engine.tiers import Tiers
 from fumarole.engine.working_copy import WorkingCopy
+
+_ABOUT_NODES = itemgetter("predicate_fn", "node_order_fn", "best_node_fn")
 
 
 class Panel:
@@ -21,8 +25,6 @@ class Panel:
         if self._placer and self._placer.table is cluster.table:
             self._placer.start_cycle()
         else:
-            hooks = self.switchboard
-            self._placer = Placer(
-                cluster, hooks["predicate_fn"], hooks["node_order_fn"], hooks["best_node_fn"], caching
-            )
+            checks, scores, pickers = _ABOUT_NODES(self.switchboard)
+            self._placer = Placer(cluster, checks, scores, pickers, caching)
         return self._placer

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from fumarole.engine.cycle import Cycle
 from fumarole.engine.domains import ANYWHERE, as_domain, domain_ceilings, domain_levels, job_domains
 from fumarole.engine.heaps import Heap
-from fumarole.engine.lines import JobLine, QueueLine, cohorts_by_queue, worth_a_turn
+from fumarole.engine.lines import JobLine, QueueLine, cohorts_by_queue, task_line, worth_a_turn
 from fumarole.engine.ordering import KeptKeys, Order
 from fumarole.engine.placement.survey import Survey
 from fumarole.engine.refusals import Refusal
@@ -73,6 +73,8 @@ class Questions:
             by_queue = self.waiting_by_queue() if admitted else self.unadmitted_by_queue()
             picked = {queue: list(filter(where, jobs)) for queue, jobs in by_queue.items()}
             return {queue: self.job_heap(jobs) for queue, jobs in picked.items() if jobs}
+        if not admitted and where is None:
+            return {queue: JobLine(cycle, all_of_queue) for queue, all_of_queue in cohorts.items()}
         lines: dict[Queue, Heap[Job]] = {}
         for queue, all_of_queue in cohorts.items():
             if some := [cohort for cohort in all_of_queue if self._is_in_line(cohort.jobs, admitted, where)]:
@@ -102,7 +104,7 @@ class Questions:
         return self._heap(self._orders.jobs, jobs, live=live)
 
     def task_heap(self, tasks: Collection[Task]) -> Heap[Task]:
-        return self._orders.tasks.heap(tasks)
+        return task_line(self._cycle, tasks)
 
     def subgroup_heap(self, subgroups: Collection[Subgroup]) -> Heap[Subgroup]:
         return self._orders.subgroups.heap(subgroups)
@@ -240,8 +242,7 @@ class Questions:
         if cycle.policy.admits:
             return
         if cohorts := cycle.cohorts():
-            alike = (cohort.jobs for cohort in cohorts.by_likeness.values())
-            waiting = [job for jobs in alike if jobs[0].phase is _UNADMITTED for job in jobs]
+            waiting = [job for cohort in chain(*cohorts.unadmitted.values()) for job in cohort.jobs]
         else:
             waiting = [job for job in cycle.cluster.waiting if job.phase is _UNADMITTED]
         for job in waiting:
@@ -249,7 +250,7 @@ class Questions:
 
     def _is_in_line(self, alike: list[Job], admitted: bool, where: Callable[[Job], object] | None) -> object:
         if admitted and not self._valid(alike[0]):
-            self._cycle.notes.passed_over.append((alike[0], alike[1:]))
+            self._cycle.notes.passed_over.append(alike.copy())
             return False
         return where is None or where(alike[0])
 

@@ -48,6 +48,8 @@ class Statement:
             # After their own failure the plugins are in no state to be told, but the cluster must be put back.
             undo_silently(self._cycle.cluster, self._steps.taken)
             self._cycle.steps = self._steps.outer
+            if self._cycle.supposing:
+                self._review_supposing()
 
     # Plain steps
 
@@ -78,7 +80,7 @@ class Statement:
 
     def assume_finished(self, task: Task) -> None:
         """See what would be possible once a task is done. The statement can then only be discarded."""
-        self._steps.supposes = True
+        self._suppose()
         self._take_off(task, (*EVICTABLE, Status.BINDING, Status.ALLOCATED, Status.RELEASING), Status.SUCCEEDED)
 
     def choose_domain(self, subject: Job | Subgroup, domain: Domain) -> None:
@@ -182,6 +184,17 @@ class Statement:
                 tell = cycle.tiers.on_deallocate if step.now in _TAKING_ROOM else cycle.tiers.on_allocate
                 tell(step.task, step.node)
         steps.supposes, steps.promises, steps.chosen = False, {}, []
+        if cycle.supposing:
+            self._review_supposing()
+
+    def _suppose(self) -> None:
+        self._steps.supposes = self._innermost().supposing = True
+
+    def _review_supposing(self) -> None:
+        steps = self._cycle.steps
+        while steps and not steps.supposes:
+            steps = steps.outer
+        self._cycle.supposing = steps is not None
 
     def _inner(self) -> Self:
         self._innermost()
@@ -260,7 +273,7 @@ class Statement:
         for domain in ask._places(job, ask.domains(job, within=within, avoid=avoid)):
             with self._inner() as attempt:
                 for pod in planned:
-                    attempt._steps.supposes = True
+                    attempt._suppose()
                     attempt._make_up(pod)
                 placed = [attempt._fit_subgroup(one, domain, put) for one in ask.subgroup_heap(job.subgroups)]
                 if any(placed) and is_enough(job):

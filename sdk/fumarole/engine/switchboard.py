@@ -15,7 +15,7 @@ class Switchboard(dict[str, list[Hook]]):
     def __init__(self, policy: Policy, plugins: Sequence[object], inactive: list[Wire], *, is_observed: bool) -> None:
         """An observer may replace any part of a hook, and does so again in each cycle."""
         self._policy, self._plugins, self.inactive, self._is_observed = policy, plugins, inactive, is_observed
-        self._direct: list[tuple[Hook, int]] = []
+        self._direct: list[tuple[Hook, int, str]] = []
         self._indirect: list[tuple[Hook, Wire]] = []
 
     def __missing__(self, name: str) -> list[Hook]:
@@ -24,16 +24,15 @@ class Switchboard(dict[str, list[Hook]]):
             if wire not in self.inactive and not wire.implementation.is_only_a_promise:
                 hooks.append(hook := bind(self._plugins[wire.plugin], wire.implementation, wire.settings))
                 if is_direct(hook) and not self._is_observed:
-                    self._direct.append((hook, wire.plugin))
+                    self._direct.append((hook, wire.plugin, hook.method))
                 else:
                     self._indirect.append((hook, wire))
         return self.setdefault(name, hooks)
 
     def connect(self, plugins: Sequence[object]) -> None:
         self._plugins = plugins
-        for hook, at in self._direct:
-            hook.instance = plugin = plugins[at]
-            hook.call = getattr(plugin, hook.method)
+        for hook, at, method in self._direct:
+            hook.call = getattr(plugins[at], method)
         for hook, wire in self._indirect:
             point(hook, plugins[wire.plugin], wire.implementation)
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from typing import Self
 
 import numpy as np
 
@@ -34,9 +35,9 @@ _NODES_IN_A_STEP = 16
 class _Supposition(Statement):
     __slots__ = ()
 
-    def __init__(self, cycle: Cycle, act: Act) -> None:
-        super().__init__(cycle, act)
-        self._steps.supposes = True
+    def __enter__(self) -> Self:
+        super().__enter__()._suppose()
+        return self
 
     def lift(self, task: Task) -> None:
         self._take_off(task, EVICTABLE, Status.PENDING)

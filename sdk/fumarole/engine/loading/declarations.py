@@ -10,8 +10,7 @@ from fumarole.markers import Reads, cached
 def declaration_mistake(hook: str, declared: cached, taken: Collection[str]) -> str | None:
     """`taken` are the method's parameters."""
     if hook in OWN_KEY_HOOKS:
-        is_own = declared == cached(reads="own")
-        return None if is_own else 'an order hook can only be declared @cached(reads="own"), or just @cached'
+        return _order_mistake(hook, declared)
     if hook in VICTIM_HOOKS:
         return _victim_mistake(declared, taken)
     if declared.by_queue:
@@ -31,6 +30,14 @@ def forms_mistake(scalar: Implementation, batch: Implementation) -> str | None:
 
 def _reads(implementation: Implementation) -> Reads | None:
     return implementation.cached.reads if implementation.cached else None
+
+
+def _order_mistake(hook: str, declared: cached) -> str | None:
+    if declared != cached(reads="own", lasting=declared.lasting):
+        return 'an order hook can only be declared @cached(reads="own"), or just @cached'
+    if declared.lasting and hook not in ("job_order_fn", "task_order_fn"):
+        return "only the keys of jobs and tasks can last. Remove lasting="
+    return None
 
 
 def _bare_mistake(hook: str, declared: cached, taken: Collection[str]) -> str | None:

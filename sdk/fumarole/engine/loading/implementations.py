@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
+import attrs
 import pluggy
 
 from fumarole import hookspecs
@@ -140,8 +141,8 @@ def _implementations(name: str, cls: type) -> Iterator[Implementation]:
         offered = getattr(manager.hook, specname).spec.argnames
         instance, taken = _parameters(cls, method)
         declared = getattr(function, "fumarole_cached", None)
-        if declared == cached() and hook in OWN_KEY_HOOKS:
-            declared = cached(reads="own")
+        if declared and declared.reads == "auto" and hook in OWN_KEY_HOOKS:
+            declared = attrs.evolve(declared, reads="own")
         problem = (
             _option_mistake(options, function, hook)
             or (declared and declaration_mistake(hook, declared, taken))

@@ -12,11 +12,11 @@ class Lineup:
     """It has one `NodeHook` for each method `X` and its `batch_X`, in the order written."""
 
     def __init__(self, forms: Sequence[Hook]) -> None:
-        pairs: dict[tuple[int, int, bool, str], list[Hook | None]] = {}
+        pairs: dict[tuple[int, str, bool, str], list[Hook | None]] = {}
         for form in forms:
             is_batch = form.name.startswith("batch_")
             stem = form.method.removeprefix("batch_") if is_batch else form.method
-            name = (form.tier, id(form.instance), "predicate" in form.name, stem)
+            name = (form.tier, form.plugin, "predicate" in form.name, stem)
             pairs.setdefault(name, [None, None])[is_batch] = form
         hooks = self.hooks = [NodeHook(*pair) for pair in pairs.values()]
         checks, self.scores = [one for one in hooks if one.is_check], [one for one in hooks if not one.is_check]

@@ -11,6 +11,7 @@ import numpy as np
 from fumarole.answers import NoRoom, Permit, Proposal, Reason
 from fumarole.engine.hooks import Hook
 from fumarole.engine.observers import Observer
+from fumarole.hookspecs import WIRING
 from fumarole.engine.placement.views import real
 from fumarole.model.kinds import Kind
 from fumarole.model.nodes import Domain, Nodes
@@ -84,7 +85,7 @@ class Transcript(Observer):
 
     def wrap(self, hook: Hook) -> Callable[..., Any]:
         call = hook.call
-        if hook.plugin != self._plugin or hook.instance is None:
+        if hook.plugin != self._plugin or hook.name not in WIRING:
             return call
 
         def recorded(*arguments: Any) -> Any:
