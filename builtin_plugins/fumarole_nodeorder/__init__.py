@@ -59,6 +59,9 @@ class NodeOrder:
         self._least, self._most = weights["leastrequested"], weights["mostrequested"]
         self._balanced = weights["balancedresource"]
         self._session, self._nodes = session, session.nodes
+        self._selected_keys = selected_keys(session.tasks_with_affinity, required=False)
+        for service in session.objects(neighbours.SERVICES):
+            self._selected_keys = self._selected_keys.union((service.get("spec") or {}).get("selector") or ())
 
     @cached_property
     def _all_have_cpu_and_memory(self) -> bool:
@@ -79,12 +82,6 @@ class NodeOrder:
     @cached_property
     def _spread(self) -> neighbours.TopologySpread:
         return neighbours.TopologySpread(self._session, SpreadCounts(self._nodes, self._index, self._population))
-
-    @cached_property
-    def _selected_keys(self) -> frozenset[str]:
-        services = self._session.objects(neighbours.SERVICES)
-        selectors = ((service.get("spec") or {}).get("selector") or () for service in services)
-        return selected_keys(self._session.tasks_with_affinity, required=False).union(*selectors)
 
     @hookimpl(specname="job_likeness")
     def selected_keys(self) -> frozenset[str]:

@@ -19,7 +19,7 @@ from fumarole import (
     hookimpl,
 )
 from fumarole_shared.lint import admits
-from fumarole_shared.queue_accounts import over_limit, still_reserved, without_gated
+from fumarole_shared.queue_accounts import over_limit, shown, still_reserved, without_gated
 
 
 @attrs.frozen
@@ -44,11 +44,11 @@ def _left(total: Resources, factor: float, *used: float) -> Resources:
 
 
 @lru_cache(maxsize=4096)  # A backlog is refused in the same words, cycle after cycle.
-def _overcommitted(name: str, minimum: Resources, inqueue: Resources, room: Resources, factor: float) -> Reason:
-    admitted = f" + {inqueue.show(name)} admitted" if inqueue[name] else ""
+def _overcommitted(name: str, minimum: float, inqueue: float, room: float, factor: float) -> Reason:
+    admitted = f" + {shown(name, inqueue)} admitted" if inqueue else ""
     text = (
-        f"{name} {minimum.show(name)} needed{admitted} is more than "
-        f"the {room.show(name)} left of {factor:g} times the cluster"
+        f"{name} {shown(name, minimum)} needed{admitted} is more than "
+        f"the {shown(name, room)} left of {factor:g} times the cluster"
     )
     return Reason(text, code="overcommitted", cause="quota", resources=[name], is_share=True)
 
@@ -75,9 +75,10 @@ class Overcommit:
 
     @hookimpl
     def job_enqueueable(self, job: Job) -> Permit | str:
-        if job.min_resources is None or not (name := over_limit(self._inqueue, job.min_resources, self._room)):
+        minimum, inqueue, room = job.min_resources, self._inqueue, self._room
+        if minimum is None or not (name := over_limit(inqueue, minimum, room)):
             return PERMIT
-        return _overcommitted(name, job.min_resources, self._inqueue, self._room, self._factor)
+        return _overcommitted(name, minimum.raw[name], inqueue.raw[name], room.raw[name], self._factor)
 
     @hookimpl
     def job_enqueued(self, job: Job) -> None:

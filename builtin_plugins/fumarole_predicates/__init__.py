@@ -71,6 +71,7 @@ class Predicates:
     def __init__(self, args: Arguments, session: Session) -> None:
         self.args, self._session, self._nodes = args, session, session.nodes
         self._ports: Ports | None = None
+        self._selected_keys = selected_keys(session.tasks_with_affinity, required=True)
         self.has_volumes = len(session.objects(volumes.CLAIMS)) > 0
         self.has_devices = len(session.objects(RESOURCE_CLAIMS)) > 0
 
@@ -104,10 +105,6 @@ class Predicates:
     @cached_property
     def _taint_reasons(self) -> list[str | None]:
         return [None, *map(_not_tolerated, self._index.repelling.all)]
-
-    @cached_property
-    def _selected_keys(self) -> frozenset[str]:
-        return selected_keys(self._session.tasks_with_affinity, required=True)
 
     def _placed_claims(self, task: Task) -> Placed:
         return self._storage.placed_claims(task) if task.volumes else ()

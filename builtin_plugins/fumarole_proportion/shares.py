@@ -12,7 +12,7 @@ Stake = tuple[int, Resources, Resources, Resources]
 @lru_cache(maxsize=8)  # Requests change only when pods come or go.
 def divide(total: Resources, stakes: tuple[Stake, ...]) -> list[Resources]:
     """Hand out what remains by weight, round after round, until no queue can take more."""
-    shares: list[dict[str, float]] = [{} for _ in stakes]
+    shares = [dict.fromkeys(total, 0.0) for _ in stakes]
     unsettled, remaining = list(zip(stakes, shares, strict=True)), dict(total.raw)
     while weights := sum([stake[0] for stake, _ in unsettled]):
         taken = dict.fromkeys(remaining, 0.0)
@@ -30,18 +30,19 @@ def _grow(stake: Stake, share: dict[str, float], offer: dict[str, float], part: 
     _, guarantee, cap, request = stake
     least, most, asked, has_grown = guarantee.raw, cap.raw, request.raw, False
     for name, amount in offer.items():
-        before = share.get(name, 0.0)
+        if not (least or name in asked):
+            continue
+        before = share[name]
         now = before + amount * part
-        if now > (limit := asked.get(name, 0.0)):
+        if now > (limit := asked[name]):
             now = limit
         if now > (limit := most[name]):
             now = limit
         if least and now < least[name]:
             now = least[name]
-        share[name] = now
         if now != before:
+            share[name], has_grown = now, True
             taken[name] += now - before
-            has_grown = True
     if least:
         for name in least.keys() - share.keys():
             share[name], has_grown = least[name], has_grown or least[name] > 0

@@ -58,9 +58,9 @@ class Account:
         """Why a job that needs `minimum` would take the queue over its cap."""
         held, inqueue, elastic, most = allocated.raw, self.inqueue.raw, self.elastic.raw, cap.raw
         for resource, amount in minimum.raw.items():
-            total = amount + held.get(resource, 0.0) + inqueue.get(resource, 0.0) - elastic.get(resource, 0.0)
-            if amount > 0 and total > most[resource] and resource != "pods":
-                text = _minimum_over_cap(queue.name, resource, minimum, allocated, self.inqueue, self.elastic, cap)
+            terms = held.get(resource, 0.0), inqueue.get(resource, 0.0), elastic.get(resource, 0.0)
+            if amount + terms[0] + terms[1] - terms[2] > most[resource] and amount > 0 and resource != "pods":
+                text = _minimum_over_cap(queue.name, resource, amount, most[resource], terms)
                 is_share = is_share and _is_below_capability(queue, resource, cap)
                 return over_quota(text, queue, (resource,), code="minimum-over-cap", is_share=is_share)
         return None
@@ -70,14 +70,18 @@ class Account:
 
 
 @lru_cache(maxsize=4096)  # A backlog is refused in the same words, cycle after cycle.
-def _minimum_over_cap(queue: str, resource: str, *amounts: Resources) -> str:
-    minimum, held, inqueue, elastic, cap = amounts
-    terms = (("+", held, "held"), ("+", inqueue, "admitted"), ("-", elastic, "elastic"))
-    others = "".join(f" {sign} {part.show(resource)} {what}" for sign, part, what in terms if part[resource])
+def _minimum_over_cap(queue: str, resource: str, minimum: float, cap: float, terms: tuple[float, ...]) -> str:
+    named = zip("++-", terms, ("held", "admitted", "elastic"), strict=True)
+    others = "".join(f" {sign} {shown(resource, amount)} {what}" for sign, amount, what in named if amount)
     return (
-        f"{resource} {minimum.show(resource)} needed{others} is more than "
-        f"the {cap.show(resource)} that queue {queue} can have"
+        f"{resource} {shown(resource, minimum)} needed{others} is more than "
+        f"the {shown(resource, cap)} that queue {queue} can have"
     )
+
+
+@lru_cache(maxsize=4096)
+def shown(resource: str, raw: float) -> str:
+    return Resources.from_raw({resource: raw}).show(resource)
 
 
 class Accounts(dict[str, Account]):
@@ -144,7 +148,7 @@ def over_limit(allocated: Resources, request: Resources, limit: Resources) -> st
     """The first requested resource, `pods` aside, of which the two together pass `limit`. There is no tolerance."""
     held, most = allocated.raw, limit.raw
     for name, amount in request.raw.items():
-        if held[name] + amount > most[name] and amount > 0 and name != "pods":
+        if held.get(name, 0.0) + amount > most[name] and amount > 0 and name != "pods":
             return name
     return None
 
@@ -152,7 +156,8 @@ def over_limit(allocated: Resources, request: Resources, limit: Resources) -> st
 def over_share(queue: Queue, request: Resources, deserved: Resources) -> str | None:
     """Why `request` does not fit in what the queue deserves."""
     if name := over_limit(queue.allocated, request, deserved):
-        text = _too_much(name, request, queue.allocated, deserved, f"queue {queue.name} deserves")
+        amounts = request.raw[name], queue.allocated.raw[name], deserved.raw[name]
+        text = _too_much(name, *amounts, f"queue {queue.name} deserves")
         return over_quota(text, queue, (name,), code="over-share", is_share=_is_below_capability(queue, name, deserved))
     return None
 
@@ -160,24 +165,25 @@ def over_share(queue: Queue, request: Resources, deserved: Resources) -> str | N
 def over_cap(queue: Queue, held: Resources, request: Resources, cap: Resources, *, is_share: bool) -> str | None:
     """Why `request` does not fit under the queue's cap."""
     if name := over_limit(held, request, cap):
-        text = _too_much(name, request, held, cap, f"queue {queue.name} can have")
+        text = _too_much(name, request.raw[name], held.raw[name], cap.raw[name], f"queue {queue.name} can have")
         is_share = is_share and _is_below_capability(queue, name, cap)
         return over_quota(text, queue, (name,), code="over-cap", is_share=is_share)
     return None
 
 
 @lru_cache(maxsize=4096)
-def _too_much(name: str, request: Resources, held: Resources, limit: Resources, whose: str) -> str:
+def _too_much(name: str, request: float, held: float, limit: float, whose: str) -> str:
     text = (
-        f"{name} {request.show(name)} asked + {held.show(name)} held is more than the {limit.show(name)} that {whose}"
+        f"{name} {shown(name, request)} asked + {shown(name, held)} held "
+        f"is more than the {shown(name, limit)} that {whose}"
     )
-    if name.startswith(ATTACHABLE) and not limit[name]:
+    if name.startswith(ATTACHABLE) and not limit:
         text += f", as when a volume claim needs the driver {name.removeprefix(ATTACHABLE)} and no CSINode lists it"
     return text
 
 
 def _is_below_capability(queue: Queue, resource: str, limit: Resources) -> bool:
-    return resource not in queue.capability or limit.raw[resource] != queue.capability.raw[resource]
+    return queue.capability.raw.get(resource) != limit.raw[resource]
 
 
 def not_open(queue: Queue) -> str | None:

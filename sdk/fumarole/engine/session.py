@@ -34,13 +34,10 @@ class Session:
     """What all nodes have, cordoned and tainted ones too."""
 
     def __init__(self, cycle: Cycle, objects: Objects) -> None:
-        cluster = cycle.cluster
-        self._cycle, self._objects = cycle, objects
-        self.now = cycle.now
-        self.nodes = Nodes(cluster.table, cluster.table.all_rows)
-        self.jobs = Named(cluster.jobs)
-        self.queues = Named(cluster.queues)
-        self.total = cluster.table.total
+        cluster, table = cycle.cluster, cycle.cluster.table
+        self._cycle, self._objects, self.now = cycle, objects, cycle.now
+        self.nodes, self.total = Nodes(table, table.all_rows), table.total
+        self.jobs, self.queues = Named(cluster.jobs), Named(cluster.queues)
 
     @property
     def may_call_out(self) -> bool:

@@ -120,6 +120,7 @@ class QuotaBook:
 
     def __init__(self, objects: Store, pods: Iterable[Pod]) -> None:
         self._objects, self._version = objects, objects.changes[RESOURCE_QUOTA]
+        self._checked = objects.version
         self.accounts: dict[str, list[QuotaAccount]] = {}
         """By namespace."""
         for key, manifest in objects.objects(RESOURCE_QUOTA).items():
@@ -134,7 +135,10 @@ class QuotaBook:
     @property
     def is_current(self) -> bool:
         """False once someone else has changed a quota."""
-        return self._version == self._objects.changes[RESOURCE_QUOTA]
+        objects = self._objects
+        if self._checked != objects.version and self._version == objects.changes[RESOURCE_QUOTA]:
+            self._checked = objects.version
+        return self._checked == objects.version
 
     def add(self, pod: Pod) -> None:
         for account in self.accounts.get(pod.namespace, ()):
