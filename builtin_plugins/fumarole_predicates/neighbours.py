@@ -30,7 +30,9 @@ def _by_own_terms(population: Population, task: Task, nodes: Nodes) -> Refusals:
 
 
 def _kept_apart(text: str, pods: Census, nodes: Nodes) -> tuple[Reason, Mask]:
-    return NoRoom(text, code="anti-affinity", cause="constraint", holders=pods._members), pods.around(nodes) > 0
+    if text not in pods.reasons:
+        pods.reasons[text] = NoRoom(text, code="anti-affinity", cause="constraint", holders=pods.members)
+    return pods.reasons[text], pods.around(nodes) > 0
 
 
 def topology_spread(counts: SpreadCounts, task: Task, nodes: Nodes) -> Refusals:

@@ -3,11 +3,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from fumarole import PERMIT, Config, Finding, Job, Permit, Queue, Resources, Session, Settings, Task, cached, hookimpl
 from fumarole_proportion.lint import ignored_amounts
 from fumarole_proportion.shares import divide
-from fumarole_shared.queue_accounts import Accounts, caps_of, footing, not_open, over_quota, over_share
-
-
-def _requested(job: Job) -> Resources:
-    return Resources.sum([job.allocated, *[task.request for task in job.pending_tasks]])
+from fumarole_shared.queue_accounts import Accounts, caps_of, footing, not_open, over_quota, over_share, requested_by
 
 
 class Proportion:
@@ -18,7 +14,7 @@ class Proportion:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._accounts, self._caps = Accounts(session), caps_of(session)
-        requests, queues = session.sum_by_queue(_requested), [queue for queue in session.queues if queue.jobs]
+        requests, queues = session.sum_by_queue(requested_by), [queue for queue in session.queues if queue.jobs]
         stakes = tuple([(one.weight, one.guarantee, self._caps[one], requests[one.name]) for one in queues])
         self._deserved = dict(zip(queues, divide(session.total, stakes), strict=True))
         for (queue, deserved), (_, _, cap, requested) in zip(self._deserved.items(), stakes, strict=True):

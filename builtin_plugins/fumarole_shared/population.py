@@ -10,7 +10,7 @@ from typing import Generic, NamedTuple, TypeVar
 import attrs
 import numpy as np
 
-from fumarole import AffinityTerm, Floats, Node, Nodes, Requirement, Selector, Session, Status, Task
+from fumarole import AffinityTerm, Floats, Node, Nodes, Reason, Requirement, Selector, Session, Status, Task
 
 _Item = TypeVar("_Item")
 _DOMAINS_FOR_EACH_POD = 256
@@ -50,16 +50,23 @@ class SelectorIndex(Generic[_Item]):
 class Census:
     """How many of some pods are in each domain of one topology key. Without a key, each node is a domain."""
 
-    __slots__ = ("_counts", "_domains", "_members", "_size")
+    __slots__ = ("_counts", "_domains", "_members", "_size", "reasons")
 
     def __init__(self, nodes: Nodes, key: str | None) -> None:
         self._domains = nodes.rows if key is None else nodes.domains(key)
         self._size = self._domains.max(initial=-1) + 2
         self._members: dict[Task, int] = {}
         self._counts: Floats | None = None
+        self.reasons: dict[str, Reason] = {}
+        """By their words, the refusals that name these pods."""
 
     def __len__(self) -> int:
         return len(self._members)
+
+    @property
+    def members(self) -> Collection[Task]:
+        """A view, which shows later changes too."""
+        return self._members.keys()
 
     def counts(self) -> Floats:
         """By domain. Nodes without the key are in domain -1, which is an extra last slot. It stays 0."""

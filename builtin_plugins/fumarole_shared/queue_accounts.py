@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import groupby
 from operator import attrgetter
 
 import attrs
@@ -14,6 +15,7 @@ ATTACHABLE = "attachable-volumes-csi-"
 """Before the name of a CSI driver, the resource that each of its volumes takes."""
 _ROUNDING = 1 + 1e-9
 _BOUNDS = attrgetter("guarantee", "capability")
+_SPEC = attrgetter("spec")
 _ADMITTED = (Phase.INQUEUE, Phase.RUNNING)
 _QUEUE_GATE = ("scheduling.volcano.sh/queue-allocation-gate",)
 
@@ -26,11 +28,22 @@ def without_gated(amount: Resources, job: Job) -> Resources:
     return amount
 
 
+def requested_by(job: Job) -> Resources:
+    """What it holds, and what its pending pods ask for."""
+    total = job.allocated
+    for spec, alike in groupby(job.pending_tasks, _SPEC) if job.counts.pending else ():
+        total += spec.request if (pods := len([*alike])) == 1 else spec.request * pods
+    return total
+
+
+_beyond = lru_cache(maxsize=1024)(Resources.beyond)  # Alike jobs share their sums.
+
+
 def still_reserved(job: Job) -> Resources | None:
     """The part of an admitted job's minimum that it does not hold yet."""
     if job.min_resources is None or job.phase not in _ADMITTED:
         return None
-    missing = job.min_resources.beyond(job.allocated)
+    missing = _beyond(job.min_resources, job.allocated)
     if not missing:
         return None
     holding = job.counts.ready - sum(task.status is Status.SUCCEEDED for task in job.tasks)
@@ -40,7 +53,7 @@ def still_reserved(job: Job) -> Resources | None:
 def _elastic(job: Job) -> Resources | None:
     if not job.counts.ready:
         return None
-    return (job.allocated if job.min_resources is None else job.allocated.beyond(job.min_resources)) or None
+    return (job.allocated if job.min_resources is None else _beyond(job.allocated, job.min_resources)) or None
 
 
 @attrs.define(eq=False, repr=False)

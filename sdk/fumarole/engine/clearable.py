@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain
+from operator import attrgetter
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from fumarole.model.snapshot import EVICTABLE
 from fumarole.model.state import Job, Ledger, Node, Task
 
 _MOST_SUMS = 1024
+_TASKS = attrgetter("tasks")
 
 
 class Clearable:
@@ -50,11 +53,13 @@ class Clearable:
         return self._rooms.fitting(request, self._count)
 
     def _count(self, resources: list[str]) -> None:
-        placed = [(t.node.row, t.request.raw) for job in self._jobs for t in self.among(job.tasks) if t.node]
-        rows, free = np.array([row for row, _ in placed], dtype=np.intp), self._table.columns("future_idle")
-        rounded = np.zeros(self._table.size, dtype=bool)
+        placed = self.among(chain.from_iterable(map(_TASKS, self._jobs)))
+        numbers: dict[PodSpec, int] = {}
+        specs = np.array([numbers.setdefault(task.spec, len(numbers)) for task in placed if task.node], dtype=np.intp)
+        rows = np.array([task.node.row for task in placed if task.node], dtype=np.intp)
+        free, rounded = self._table.columns("future_idle"), np.zeros(self._table.size, dtype=bool)
         for name in resources:
-            held = np.bincount(rows, [raw[name] for _, raw in placed], self._table.size)
+            held = np.bincount(rows, np.array([spec.request.raw[name] for spec in numbers])[specs], self._table.size)
             self._rooms.columns[name] = free[name] + held
             rounded |= (held > 0) & (np.abs(free[name]) + held >= LARGE)
         self._recount(rounded.nonzero()[0].tolist())

@@ -15,7 +15,7 @@ from fumarole.model.snapshot import Phase
 from fumarole.model.state import Job, Queue, Task
 
 _OF_JOB = attrgetter("queue", "namespace", "priority", "min_member", "min_resources")
-_OF_TASK = attrgetter("spec", "role", "priority", "preemptable")
+_OF_TASK = attrgetter("spec", "role", "priority", "preemptable", "nominated", "devices", "volumes")
 _UNADMITTED = Phase.PENDING
 
 
@@ -116,10 +116,14 @@ def _likeness(job: Job, hooks: Sequence[Hook]) -> Hashable:
     if job.counts.pending < len(job.tasks) or job.topology or job.subgroup_policies:
         return job
     parts: list[Hashable] = [_OF_JOB(job), *job.min_task_member.items()]
-    for task in in_usual_order(job.tasks):
+    tasks = job.tasks
+    if len(tasks) > 1:
+        parts.append(len(tasks))
+        tasks = tasks[:1] if len(set(map(_OF_TASK, tasks))) == 1 else in_usual_order(tasks)
+    for task in tasks:
         if task.nominated or task.devices:
             return job
-        parts.append(_OF_TASK(task))
+        parts.append((task.spec, task.role, task.priority, task.preemptable))
         for volume in task.volumes:
             if volume.claim is None or volume.template:
                 return job

@@ -158,7 +158,7 @@ class Resources(Mapping[str, float]):
         free = room.raw
         for name, amount in self.raw.items():
             # Large amounts are compared as the nodes' columns hold them, so that both give the same answer.
-            if (there := free[name]) < (least := amount - EPSILON) and float(there) < float(least):
+            if free[name] < amount and float(free[name]) < float(amount - EPSILON):
                 return False
         return free["cpu"] >= -EPSILON and free["memory"] >= -EPSILON
 

@@ -197,11 +197,13 @@ class Placer:
         sieve = Sieve(among.copy(), np.zeros(len(among), dtype=bool), [])
         if not np.count_nonzero(among):
             return sieve
-        plan = self._plans.of(task)
+        plan, in_columns = self._plans.of(task), self._lineup.in_columns
         for hooks in self._lineup.checks_by_plugin:
             # A plugin's later checks still see the nodes that it found merely full.
             undecided = sieve.feasible
             for hook in hooks:
+                if hook in in_columns and hook not in plan.columns.hooks:
+                    continue
                 if answers := self._answers(hook, task, plan, undecided):
                     refused, final, reasons = answers
                     sieve.refusals.append((hook.plugin, refused & sieve.feasible, reasons))
@@ -220,7 +222,7 @@ class Placer:
         if totals is None or totals.item(totals.argmin()) != _REFUSED:
             return None
         sieve = Sieve(np.ones(len(totals), dtype=bool), totals == _REFUSED, [])
-        for hook in self._lineup.in_columns:
+        for hook in plan.columns.hooks:
             is_static_check = hook.is_check and hook.reads == "static"
             if is_static_check and (answers := self._answers(hook, task, plan, sieve.feasible)):
                 sieve.refusals.append((hook.plugin, answers[0] & sieve.feasible, answers[2]))

@@ -34,6 +34,8 @@ class PlanColumns:
     moving: list[Column]
     """The hooks that read the whole node."""
     normalizing: list[Column]
+    hooks: list[NodeHook]
+    """Those of all these columns."""
 
 
 @attrs.define(eq=False, repr=False)
@@ -134,15 +136,13 @@ class Plans:
     def _gather(self, key: tuple[Any, ...]) -> PlanColumns:
         lineup = self._lineup
         name = tuple([key[slot] for slot in lineup.lasting_slots])
-        hooks = self._lasting.concerned.get(name)
-        if hooks is None:
-            idle = [hook for hook in lineup.lasting_columns if self._is_idle(self.column(hook, key))]
-            hooks = self._lasting.concerned[name] = [hook for hook in lineup.in_columns if hook not in idle]
-        checks, scores, moving, normalizing = [], [], [], []
-        for hook in hooks:
+        concerned = self._lasting.concerned.get(name)
+        checks, scores, moving, normalizing, hooks = [], [], [], [], []
+        for hook in lineup.in_columns if concerned is None else concerned:
             column = self.column(hook, key)
-            if self._is_idle(column):
+            if not column.moves and (column.values is None or self._is_flat(column)):
                 continue
+            hooks.append(hook)
             if hook.normalizes:
                 normalizing.append(column)
             elif column.moves:
@@ -151,11 +151,11 @@ class Plans:
                 checks.append(column.values)
             else:
                 scores.append(column.values)
+        if concerned is None:
+            lasting = lineup.lasting_columns
+            self._lasting.concerned[name] = [one for one in lineup.in_columns if one in hooks or one not in lasting]
         static_scores = summed(scores)
-        return PlanColumns(static_scores, summed([static_scores, *checks]), moving, normalizing)
-
-    def _is_idle(self, column: Column) -> bool:
-        return not column.moves and (column.values is None or self._is_flat(column))
+        return PlanColumns(static_scores, summed([static_scores, *checks]), moving, normalizing, hooks)
 
     def _is_flat(self, column: Column) -> bool:
         if self._exact or column.hook.is_check or column.values is None:
