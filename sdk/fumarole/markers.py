@@ -65,7 +65,9 @@ class cached(_Declaration):
     With `lasting`, a `"static"` or `"resources"` answer is reused in later cycles too, until a node comes, goes or is
     edited. It must then not depend on the time, on memory, or on queues, jobs and other objects.
 
-    On an order hook, a bare `@cached` means `reads="own"`: its key changes only when the item's own tasks do.
+    On an order hook, a bare `@cached` means `reads="own"`: its key changes only when the item's own tasks do. With
+    `lasting`, a job's or task's key is reused in later cycles too. It must then depend only on the plugin's arguments,
+    that job or task, and what the nodes have in all.
 
     `preemptable` and `reclaimable` receive `shape` too, and need no `by` if they take none. With `reads="own"` they
     read only the candidates and their jobs, and of their queues what `by_queue` returns; None there means that it

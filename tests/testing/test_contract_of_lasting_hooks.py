@@ -184,3 +184,46 @@ def test_answers_may_be_worked_out_ahead_for_the_pods_that_wait():
             return self.cores[shape] / node.allocatable["cpu"]
 
     assert_contract(Ahead, clusters=range(5))
+
+
+KEYS = {
+    "session.now": lambda g: when(g).hour == 15,
+    "session.objects": lambda g: bool(reservations(g)),
+    "the jobs": lambda g: len(g.session.jobs),
+    "its memory": lambda g: g.memory.cycles > 50,
+}
+
+
+@pytest.mark.parametrize("source", KEYS)
+def test_an_order_key_cannot_last_if_it_rests_on_more_than_its_job_or_task(source):
+    class Copies(Base):
+        def start(self):
+            self.key = KEYS[source](self.given)
+
+        @hookimpl
+        @cached(lasting=True)
+        def job_order_fn(self):
+            return self.key
+
+    class Reads(Base):
+        @hookimpl
+        @cached(lasting=True)
+        def task_order_fn(self):
+            return KEYS[source](self.given)
+
+    for plugin in (Copies, Reads):
+        with pytest.raises(AssertionError, match=r"'cached'.*_order_fn .* Remove lasting=True"):
+            assert_contract(plugin)
+
+
+def test_a_lasting_order_key_may_read_its_job_and_the_size_of_the_cluster():
+    class Honest(Base):
+        def start(self):
+            self.others = len(self.given.session.jobs), len(self.given.session.queues)
+
+        @hookimpl
+        @cached(lasting=True)
+        def job_order_fn(self, job):
+            return job.priority, job.queue.weight, job.allocated.share_of(self.given.session.total)
+
+    assert_contract(Honest, clusters=range(3))

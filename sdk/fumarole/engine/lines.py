@@ -66,7 +66,7 @@ class JobLine(Heap[Job]):
         self._enter(self._key(item), [item], 0)
 
     def _key_of(self, cohort: Cohort) -> _Key:
-        key = self._key(cohort.jobs[0])
+        key: _Key = self._key(cohort.jobs[0])
         if self._cycle.orders.jobs.lasts and not cohort.is_of_one_job:
             cohort.key = key
         return key

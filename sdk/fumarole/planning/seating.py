@@ -13,7 +13,6 @@ from typing import Self
 import numpy as np
 
 from fumarole.engine.act import Act
-from fumarole.engine.cycle import Cycle
 from fumarole.engine.placement.board import fitting
 from fumarole.engine.statement import Statement
 from fumarole.engine.working_copy import WorkingCopy

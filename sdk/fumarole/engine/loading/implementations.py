@@ -16,7 +16,6 @@ from fumarole.engine.loading.declarations import declaration_mistake, forms_mist
 from fumarole.errors import PluginError
 from fumarole.findings import did_you_mean
 from fumarole.hookspecs import NODE_HOOKS, OWN_KEY_HOOKS, VICTIM_HOOKS, WIRING
-from fumarole.markers import cached
 
 _HOOKS_OF_FIRST_RELEASE = """
     queue_order_fn job_order_fn task_order_fn victim_queue_order_fn job_valid job_ready overused allocatable preemptive

@@ -104,7 +104,7 @@ class Plans:
 
     def column(self, hook: NodeHook, key: tuple[Any, ...]) -> Column:
         shape = key[self._lineup.slots[hook]]
-        columns = (self._lasting if hook.lasts else self._passing).columns
+        columns = (self._lasting if hook in self._lineup.lasting_columns else self._passing).columns
         column = columns.get((hook, shape))
         if column is None:
             column = columns[hook, shape] = Column(self._table, hook, shape)

@@ -1,6 +1,6 @@
 """Asks a plugin's `lasting` hooks in cycles that differ in all that they may not depend on."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from random import Random
 from types import MethodType
@@ -18,13 +18,14 @@ from fumarole.errors import PluginError
 from fumarole.model.nodes import Nodes
 from fumarole.model.resources import Resources
 from fumarole.model.snapshot import QueueSpec, Snapshot
-from fumarole.model.state import Task
+from fumarole.model.state import Job, Task
 from fumarole.model.store import Store
 from fumarole.model.units import format_duration
 from fumarole.testing.contract.anything import Anything, Guesser
 from fumarole.testing.contract.breach import Breach
 from fumarole.testing.contract.examiner import Fact, ask_about_nodes, neutral
 from fumarole.testing.contract.spy import spy_on
+from fumarole.testing.contract.transcript import plain
 
 _TIME, _OBJECTS, _JOBS, _QUEUES = "session.now", "session.objects", "the jobs", "the queues"
 _MEMORY, _SERVICE = "its memory", "its service"
@@ -35,6 +36,8 @@ _IN_SESSION = {
     "queues": _QUEUES,
     **dict.fromkeys(("jobs", "active_jobs", "tasks_with_affinity", "tally", "sum_by_queue"), _JOBS),
 }
+_EDITS = _JOBS_EDITED, _QUEUES_EDITED = "once the jobs are edited", "once the queues are edited"
+_FAILED = "an error"
 _GUESSES = 24
 _HOUR, _YEAR = 3600, 365 * 86400
 _FIX = "Remove lasting=True"
@@ -50,6 +53,8 @@ class _World:
     memory: Mapping[str, Any]
     made_up: Mapping[str, Anything] = attrs.Factory(dict)
     """By source, what the plugin gets in place of it."""
+    is_edited: bool = False
+    """Whether the jobs are others than usual, which may have other order keys."""
 
 
 class LastingTrial(Observer):
@@ -115,7 +120,11 @@ class LastingTrial(Observer):
             for hook in (*hooks["predicate_fn"], *hooks["node_order_fn"]):
                 if hook.cached and hook.cached.lasting:
                     for shape, task in {self._shape(hook, task, source): task for task in pending}.items():
-                        self._compare(hook, shape, task, world, source)
+                        self._compare(self._on_nodes(hook, shape, task, world), world, source)
+            for name, items in (("job_order_fn", world.cluster.jobs.values()), ("task_order_fn", pending)):
+                for hook in hooks[name]:
+                    if hook.cached and hook.cached.lasting and not world.is_edited:
+                        self._compare(self._keys(hook, items), world, source)
 
     def _shape(self, hook: Hook, task: Task, source: str) -> Hashable:
         shape = hook.shape_of(task)
@@ -124,24 +133,37 @@ class LastingTrial(Observer):
             self._in_shape.add((hook.method, source))
         return shape
 
-    def _compare(self, hook: Hook, shape: Hashable, task: Task, world: _World, source: str) -> None:
+    def _on_nodes(self, hook: Hook, shape: Hashable, task: Task, world: _World) -> Iterator[Fact]:
         table = world.cluster.table
-        nodes, failed, self._answering = Nodes(table, table.all_rows), False, hook.method
+        nodes = Nodes(table, table.all_rows)
+        answers = self._answers(hook, len(nodes), lambda: ask_about_nodes(hook, shape, nodes) or neutral(hook, nodes))
+        for node, answer in zip(nodes, answers, strict=True):
+            yield Fact(hook, (task, node), answer, (shape, node.name))
+
+    def _keys(self, hook: Hook, items: Collection[Job | Task]) -> Iterator[Fact]:
+        keys = self._answers(hook, len(items), lambda: [plain(hook.ask(item)) for item in items])
+        for item, key in zip(items, keys, strict=True):
+            yield Fact(hook, (item,), key, item.key)
+
+    def _answers(self, hook: Hook, count: int, ask: Callable[[], list[Any]]) -> list[Any]:
+        self._answering = hook.method
         try:
-            answers = ask_about_nodes(hook, shape, nodes) or neutral(hook, nodes)
+            return ask()
         except PluginError:
-            answers, failed = ["an error"] * len(nodes), True
+            return [_FAILED] * count
         finally:
             self._answering = None
-        for node, answer in zip(nodes, answers, strict=True):
-            key, fact = (hook.tier, hook.method, shape, node.name), Fact(hook, (task, node), answer)
-            first = self._known.get(key, fact) if failed else self._known.setdefault(key, fact)
+
+    def _compare(self, facts: Iterable[Fact], world: _World, source: str) -> None:
+        for fact in facts:
+            key = (fact.hook.tier, fact.hook.method, fact.given)
+            first = self._known.get(key, fact) if fact.answer is _FAILED else self._known.setdefault(key, fact)
             if first.differs_from(fact):
                 problem = f"{fact.question()} gives {first.said}, but {fact.said} {world.text}. It depends on {source}"
                 if not world.made_up:
                     raise Breach("cached", f"{problem}. {_FIX}")
                 # A made-up value may belie a shape that holds its version.
-                self._suspicions.setdefault((hook.method, source), problem)
+                self._suspicions.setdefault((fact.hook.method, source), problem)
 
     def _worlds(self, source: str, usual: _World, later_memory: Mapping[str, Any]) -> Iterator[_World]:
         if source == _TIME:
@@ -150,7 +172,7 @@ class LastingTrial(Observer):
                 yield attrs.evolve(usual, text=text, now=usual.now + span)
             return
         for text, snapshot in self._snapshots(source):
-            yield attrs.evolve(usual, text=text, cluster=WorkingCopy(snapshot))
+            yield attrs.evolve(usual, text=text, cluster=WorkingCopy(snapshot), is_edited=text in _EDITS)
         if source == _MEMORY:
             yield attrs.evolve(usual, text="with the memory of a later cycle", memory=later_memory)
         for _ in range(_GUESSES if source in (_OBJECTS, _MEMORY, _SERVICE) else 0):
@@ -174,7 +196,7 @@ class LastingTrial(Observer):
             yield "without the other jobs", attrs.evolve(snapshot, groups=alone)
         if source == _JOBS:
             groups = [self._edited(group, min_member=group.min_member + 1) for group in snapshot.groups]
-            yield "once the jobs are edited", attrs.evolve(snapshot, groups=groups)
+            yield _JOBS_EDITED, attrs.evolve(snapshot, groups=groups)
         if source == _QUEUES:
             amounts = dict.fromkeys(("capability", "guarantee", "deserved"), Resources({"cpu": random.randint(1, 9)}))
             queues = [
@@ -182,7 +204,7 @@ class LastingTrial(Observer):
                 for queue in snapshot.queues
             ]
             queues.append(QueueSpec("another", state="Closed"))
-            yield "once the queues are edited", attrs.evolve(snapshot, queues=queues)
+            yield _QUEUES_EDITED, attrs.evolve(snapshot, queues=queues)
 
     def _edited(self, item: Any, **changes: Any) -> Any:
         changes |= {"labels": self._anything(), "annotations": self._anything()}

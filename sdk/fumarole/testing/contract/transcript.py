@@ -11,8 +11,8 @@ import numpy as np
 from fumarole.answers import NoRoom, Permit, Proposal, Reason
 from fumarole.engine.hooks import Hook
 from fumarole.engine.observers import Observer
-from fumarole.hookspecs import WIRING
 from fumarole.engine.placement.views import real
+from fumarole.hookspecs import WIRING
 from fumarole.model.kinds import Kind
 from fumarole.model.nodes import Domain, Nodes
 from fumarole.model.resources import Resources

@@ -1,0 +1,266 @@
+"""Hooks and order keys outlast a cycle, and plugins do not."""
+
+import random
+import weakref
+from collections import Counter
+
+import pytest
+
+from fumarole import Resources, StaticNode, Status, active_if, cached, hookimpl
+from fumarole.collector import collector_paused
+from fumarole.engine.observers import Observer
+from fumarole.engine.scheduler import Scheduler
+from fumarole.engine.working_copy import WorkingCopy
+from fumarole.model import node_table
+from fumarole.offline.scenario import load_scenario
+from fumarole.testing import random_cluster
+from tests.engine.acting import scheduler_for
+
+
+def bound_at(scheduler, state, times):
+    """Whatever is bound is pending again in the next cycle."""
+    found = []
+    for now in times:
+        binds = scheduler.run_cycle(state, now).binds
+        found.append([f"{made.task.name}@{made.node.name}" for made in binds])
+        for made in binds:
+            state.move(made.task, Status.PENDING, None)
+    return found
+
+
+class OfTheHour:
+    def __init__(self, session):
+        self.favourite = f"n{session.now % 2}"
+
+
+class Plain(OfTheHour):
+    @hookimpl
+    def node_order_fn(self, task, node):
+        return node.name == self.favourite
+
+
+class FewerParameters(OfTheHour):
+    @hookimpl
+    def node_order_fn(self, node):
+        return node.name == self.favourite
+
+
+class ShapedByMethod(OfTheHour):
+    def shape(self, task):
+        return self.favourite
+
+    @hookimpl
+    @cached(by=shape, reads="static", lasting=True)
+    def node_order_fn(self, shape, node):
+        return node.name == shape
+
+
+class ShapedTwice(OfTheHour):
+    def shape(self, task):
+        return self.favourite
+
+    def same_shape(self, task):
+        return self.favourite
+
+    @hookimpl
+    @cached(by=shape, reads="node")
+    def node_order_fn(self, shape, node):
+        return node.name == shape
+
+    @hookimpl
+    @cached(by=same_shape, reads="node")
+    def batch_node_order_fn(self, shape, nodes):
+        return [node.name == shape for node in nodes]
+
+
+class NormalizedByMethod(OfTheHour):
+    def normalize(self, scores):
+        return scores if self.favourite == "n1" else -scores
+
+    @hookimpl
+    @cached(by=lambda task: None, reads="static", lasting=True, normalize=normalize)
+    def node_order_fn(self, shape, node):
+        return node.name == "n1"
+
+
+class Bare(OfTheHour):
+    @hookimpl
+    @cached
+    def node_order_fn(self, task, node):
+        return node.name == self.favourite
+
+
+class OnBoards(OfTheHour):
+    @hookimpl
+    @cached(by=lambda task: None, reads="resources")
+    def node_order_fn(self, shape, node):
+        return node.allocatable["cpu"] * (1 if self.favourite == "n1" else -1)
+
+
+class NowAndThen(OfTheHour):
+    @hookimpl
+    @active_if(lambda self: self.favourite == "n1")
+    def node_order_fn(self, task, node):
+        return node.name == "n1"
+
+
+@pytest.mark.parametrize(
+    "plugin", [Plain, FewerParameters, ShapedByMethod, ShapedTwice, NormalizedByMethod, Bare, OnBoards, NowAndThen]
+)
+def test_each_cycle_is_answered_by_its_own_plugin(cluster, plugin):
+    cluster.node("n0", cpu=1)
+    cluster.node("n1", cpu=2)
+    cluster.job("a", cpu=1)
+    assert bound_at(*scheduler_for(cluster, hourly=plugin), range(4)) == [["a-0@n0"], ["a-0@n1"]] * 2
+
+
+def test_an_observer_sees_each_call_once_in_every_cycle(cluster):
+    calls = []
+
+    class Counting(Observer):
+        def wrap(self, hook):
+            call = hook.call
+            return lambda *arguments: calls.append(hook.name) or call(*arguments)
+
+    class Checks:
+        @hookimpl
+        def pre_predicate_fn(self, task): ...
+
+    cluster.node("n")
+    cluster.job("a", cpu=1)
+    scheduler, state = scheduler_for(cluster, checks=Checks)
+    bound_at(Scheduler(scheduler.policy, observers=[Counting()]), state, range(3))
+    assert calls.count("pre_predicate_fn") == 3
+
+
+def test_a_cycle_that_is_left_open_keeps_its_plugins(cluster):
+    class Says(OfTheHour):
+        @hookimpl
+        def job_valid(self, job):
+            return self.favourite
+
+    cluster.job("a", cpu=1)
+    scheduler, state = scheduler_for(cluster, says=Says)
+    scheduler.run_cycle(state, 0)
+    cycles = [scheduler.open(state, now) for now in range(2)]
+    assert [cycle.tiers.job_valid(state.jobs["default/a"]).reason for cycle in cycles] == ["n0", "n1"]
+
+
+def test_a_plugin_is_freed_without_the_collector_once_the_next_cycle_begins(cluster):
+    built = []
+
+    class Noted(NormalizedByMethod):
+        def __init__(self, session):
+            super().__init__(session)
+            self.session = session
+            built.append(weakref.ref(self))
+
+    cluster.node("n0")
+    cluster.job("a", cpu=1)
+    scheduler, state = scheduler_for(cluster, noted=Noted)
+    with collector_paused():
+        bound_at(scheduler, state, range(3))
+        assert [one() is None for one in built] == [True, True, False]
+        del scheduler
+        assert built[-1]() is None
+
+
+def ordering(asked, *, lasting):
+    class Orders:
+        def __init__(self, session):
+            self.sign = 1 if session.total["cpu"] < 2 else -1
+
+        @hookimpl
+        def job_likeness(self): ...
+
+        @hookimpl
+        @cached(lasting=lasting)
+        def job_order_fn(self, job):
+            asked["job"] += 1
+            return self.sign * job.tasks[0].request["cpu"]
+
+        @hookimpl
+        @cached(lasting=lasting)
+        def task_order_fn(self, task):
+            asked["task"] += 1
+            return self.sign * int(task.name[-1])
+
+    return Orders
+
+
+@pytest.mark.parametrize(("lasting", "cycles_asked"), [(True, 1), (False, 3)])
+def test_a_lasting_order_is_not_asked_again_about_jobs_that_go_on_waiting(cluster, lasting, cycles_asked):
+    asked = Counter()
+    cluster.node("n", cpu=1)
+    cluster.job("a", cpu=2, pods=3)
+    cluster.job("b", cpu=3)
+    bound_at(*scheduler_for(cluster, "allocate", gang=None, orders=ordering(asked, lasting=lasting)), range(3))
+    assert asked == {"job": 2 * cycles_asked, "task": 3 * cycles_asked}
+
+
+def test_a_lasting_order_ends_with_a_change_of_nodes(cluster):
+    cluster.node("n", cpu=1)
+    cluster.job("small", cpu=2)
+    cluster.job("large", cpu=3, pods=2, min_available=1)
+    scheduler, state = scheduler_for(cluster, "allocate", orders=ordering(Counter(), lasting=True))
+    assert bound_at(scheduler, state, [0]) == [[]]
+    state.put_node(StaticNode("new", Resources({"cpu": 3, "memory": "1Ti", "pods": 9})))
+    assert bound_at(scheduler, state, [1]) == [["large-1@new"]]
+
+
+def test_a_lasting_order_ends_when_its_hook_is_left_out(cluster):
+    class Reverses:
+        def __init__(self, session):
+            self.now = session.now
+
+        @hookimpl
+        def job_likeness(self): ...
+
+        @hookimpl
+        def pre_predicate_fn(self, task):
+            return None if self.now else "not yet"
+
+        @hookimpl
+        @active_if(lambda self: not self.now)
+        @cached(lasting=True)
+        def job_order_fn(self, job):
+            return -job.tasks[0].request["cpu"]
+
+    cluster.node("n", cpu=2)
+    cluster.job("first", cpu=1)
+    cluster.job("second", cpu=2)
+    assert bound_at(*scheduler_for(cluster, "allocate", reverses=Reverses), range(2)) == [[], ["first-0@n"]]
+
+
+def test_the_key_of_a_job_that_holds_room_does_not_last(cluster):
+    cluster.node("n", cpu=3)
+    cluster.job("grows", cpu=1, pods=4, min_available=1)
+    cluster.job("other", cpu=1, pods=4, min_available=1)
+    scheduler, state = scheduler_for(cluster, "allocate", drf=None)
+    assert [made.task.name for made in scheduler.run_cycle(state, 0).binds] == ["grows-0", "other-0", "grows-1"]
+    scheduler.run_cycle(state, 1)
+    state.remove_pod("default/grows-0")
+    assert [made.task.name for made in scheduler.run_cycle(state, 2).binds] == ["grows-2"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_worn_node_table_is_replaced_and_nothing_else_changes(seed, monkeypatch):
+    described = random_cluster(seed)
+    scenario = load_scenario(described.manifests, "preset:cce", now=described.now)
+
+    def play():
+        scheduler, state = Scheduler(scenario.policy), WorkingCopy(scenario.snapshot)
+        chance, tables, binds = random.Random(1), set(), []
+        for _ in range(15):
+            binds += [(made.task.key, made.node.name) for made in scheduler.run_cycle(state, described.now).binds]
+            tables.add(state.table)
+            for task in state.tasks.values():
+                if task.job and task.node and chance.random() < 0.3:
+                    state.move(task, Status.PENDING, None)
+        return binds, len(tables)
+
+    binds, tables = play()
+    monkeypatch.setattr(node_table, "_MOST_CHANGES", 3 - 20 * len(scenario.snapshot.nodes))
+    binds_when_worn, tables_when_worn = play()
+    assert (binds_when_worn, tables) == (binds, 1)
+    assert tables_when_worn > 1
