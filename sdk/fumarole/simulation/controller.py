@@ -85,6 +85,14 @@ class Controller:
     def carry_out(self, decisions: Decisions) -> bool:
         """Act on a cycle's decisions. Returns whether pods started, went or appeared."""
         cluster = self._cluster
+        if decisions.binds or decisions.evictions:
+            self._start_and_stop(decisions)
+        # Room that was promised without an eviction is taken in the next cycle.
+        before, self._promised = self._promised, {task.key for task in cluster.promised}
+        created = [task for job in cluster.changed.copy() if job.planned for task in self.creator.create_planned(job)]
+        return bool(decisions.binds or decisions.evictions or created or self._promised - before)
+
+    def _start_and_stop(self, decisions: Decisions) -> None:
         for made in decisions.binds:
             self.kubelets.start(made.task, made.node.name)
         for job in dict.fromkeys(made.task.job for made in decisions.binds):
@@ -94,10 +102,6 @@ class Controller:
         for eviction in decisions.evictions:
             self._count_eviction(eviction)
         self._review([made.task.group for made in decisions.binds] + [made.task.group for made in decisions.evictions])
-        # Room that was promised without an eviction is taken in the next cycle.
-        before, self._promised = self._promised, {task.key for task in cluster.promised}
-        created = [task for job in cluster.changed.copy() if job.planned for task in self.creator.create_planned(job)]
-        return bool(decisions.binds or decisions.evictions or created or self._promised - before)
 
     def lose(self, tasks: list[Task], why: str) -> None:
         """These pods are gone at once, for their node's sake."""

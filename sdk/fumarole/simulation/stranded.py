@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
+from operator import attrgetter
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from fumarole.engine.working_copy import WorkingCopy
 from fumarole.model.node_table import Floats
 from fumarole.model.resources import Resources, gpu_names
 from fumarole.model.state import Job
+
+_SPEC = attrgetter("spec")
 
 
 class Stranded:
@@ -40,7 +43,7 @@ class Stranded:
 
 
 def _pending_requests(job: Job) -> list[tuple[Resources, float]]:
-    return [(spec.request, 1) for spec in {task.spec: None for task in job.pending_tasks}]
+    return [(spec.request, 1) for spec in dict.fromkeys(map(_SPEC, job.pending_tasks))] if job.counts.pending else []
 
 
 @lru_cache(maxsize=256)
