@@ -47,7 +47,7 @@ class Fill:
             room = allocatable[resource]
             filled = used[resource] + request
             counted = filled if packs else room - filled
-            if np.count_nonzero(room) < len(room):
+            if len(room) and room.item(room.argmin()) <= 0:
                 room = np.where(room > 0, room, np.inf)
             total += (counted if weight == 1 else counted * weight) / room
             overflows |= filled > room

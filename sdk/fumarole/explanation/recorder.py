@@ -112,9 +112,7 @@ class Recorder(Observer):
         free = [] if node else [one.future_idle for one in self._nodes]
         verdicts = survey.verdicts()
         refused = (one for one in self._nodes if not (verdicts[one.row].feasible or verdicts[one.row].plugin))
-        # The others lie outside the domain that is tried.
-        full = (one for one in refused if verdicts[one.row].reason == survey.lack(one))
-        lacks = {one.name: _lack(survey.task.request, one.future_idle) for one in full}
+        lacks = {one.name: _lack(survey.task.request, one.future_idle) for one in filter(survey.is_within, refused)}
         self.turns[survey.task.key] = Turn(self._cycle, verdicts, free, node, lacks)
 
     def tried(self, job: Job, what: str, outcome: str) -> None:

@@ -46,7 +46,7 @@ class _Picked:
         self._columns, self._rows = columns, rows
 
     def __getitem__(self, resource: str) -> Floats:
-        return self._columns[resource][self._rows]
+        return self._columns[resource].take(self._rows)
 
 
 class _Sum:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -16,9 +15,8 @@ from fumarole.engine.placement.board import fitting, needs
 from fumarole.engine.placement.placer import Placer, Refusals, Sieve
 from fumarole.engine.refusals import Refusal
 from fumarole.model.nodes import Mask, Nodes
-from fumarole.model.resources import raw_per_unit
+from fumarole.model.resources import Resources
 from fumarole.model.state import Node, Task
-from fumarole.model.units import format_amount
 
 NO_NODES = "the cluster has no nodes"
 _MOST_REASONS = 4
@@ -52,8 +50,8 @@ class _Shortage(NamedTuple):
     most_free: float
 
     def __str__(self) -> str:
-        name, unit = self.resource, raw_per_unit(self.resource)
-        asked, most = format_amount(name, math.floor(self.asked) / unit), format_amount(name, self.most_free / unit)
+        name = self.resource
+        asked, most = (Resources.from_raw({name: amount}).show(name) for amount in (self.asked, self.most_free))
         return f"{self.nodes} {'lacks' if self.nodes == 1 else 'lack'} {name} (asks {asked}, most free {most})"
 
 
@@ -96,9 +94,9 @@ class Survey:
         return Refusal(None, "predicate_fn", reason, parts)
 
     def verdicts(self) -> list[Verdict]:
-        table, sieve, domain = self._placer.table, self.sieve(), self._domain()
+        table, sieve = self._placer.table, self.sieve()
         verdicts = [
-            Verdict(node.name, reason=self.lack(node) if domain[node.row] else _OUTSIDE) for node in table.nodes
+            Verdict(node.name, reason=self.lack(node) if self.is_within(node) else _OUTSIDE) for node in table.nodes
         ]
         for plugin, refused, reasons in (*sieve.refusals, *self._without_room()[1]):
             for row in refused.nonzero()[0]:
@@ -111,6 +109,10 @@ class Survey:
                 own = {plugin: row[at] for plugin, row in scores.items()}
                 verdicts[node.row] = Verdict(node.name, feasible=True, scores=own, later=later)
         return verdicts
+
+    def is_within(self, node: Node) -> bool:
+        """Whether it lies in the domain that is tried."""
+        return self._within is None or bool(self._within[node.row])
 
     def _domain(self) -> Mask:
         return np.ones(self._placer.table.size, dtype=bool) if self._within is None else self._within
