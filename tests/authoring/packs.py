@@ -21,13 +21,13 @@ def install(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     packs = []
 
-    def install(pack, plugin, source=FINE, target="{pack}:Plugin"):
+    def install(pack, plugin, source=FINE, target="{pack}:Plugin", group="fumarole.plugins"):
         packs.append(pack)
         (tmp_path / f"{pack}.py").write_text(dedent(source))
         record = tmp_path / f"{pack}-1.2.dist-info"
         record.mkdir()
         (record / "METADATA").write_text(f"Name: {pack}\nVersion: 1.2\n")
-        (record / "entry_points.txt").write_text(f"[fumarole.plugins]\n{plugin} = {target.format(pack=pack)}\n")
+        (record / "entry_points.txt").write_text(f"[{group}]\n{plugin} = {target.format(pack=pack)}\n")
 
     yield install
     for pack in packs:

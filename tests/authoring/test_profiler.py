@@ -3,6 +3,7 @@ import json
 from pathlib import Path
 
 import pytest
+import yaml
 from click.testing import CliRunner
 
 from fumarole import Does, cached, hookimpl
@@ -180,3 +181,14 @@ def test_the_profile_goes_to_stderr_and_leaves_the_results_alone():
     plain, profiled = (CliRunner().invoke(main, command + flag) for flag in ([], ["--profile"]))
     assert json.loads(profiled.stdout)["bindings"] == json.loads(plain.stdout)["bindings"] != []
     assert profiled.stderr.split()[:6] == ["Plugin", "Hook", "Cached", "Calls", "ms", "Share"]
+
+
+@pytest.mark.parametrize(("jobs", "plugin", "told"), [(50, "sla", True), (49, "sla", False), (50, "drf", False)])
+def test_a_backlog_points_out_the_plugins_without_job_likeness(cluster, tmp_path, jobs, plugin, told):
+    for number in range(jobs):
+        cluster.job(f"job-{number}", cpu=1)
+    config = {"actions": "allocate", "tiers": [{"plugins": [{"name": "gang"}, {"name": plugin}]}]}
+    (tmp_path / "all.yaml").write_text(yaml.safe_dump_all([config, *cluster.manifests]))
+    done = CliRunner().invoke(main, ["schedule", "-f", f"{tmp_path}/all.yaml", "--profile", "-o", "json"])
+    advice = "Each of 50 waiting jobs is tried in every cycle, for want of job_likeness in sla."
+    assert (advice in done.stderr, "for want of" in done.stderr) == (told, told)

@@ -122,10 +122,12 @@ def test_an_outside_action_runs_among_the_actions(cluster):
 
 def test_slips_in_a_test_are_not_passed_over(cluster):
     cluster.job("a")
-    with pytest.raises(TypeError, match="unknown option 'cpus'"):
+    with pytest.raises(TypeError, match=r"unknown option 'cpus'; there are cpu, .*, min_available"):
         cluster.job("b", cpus=1)
     with pytest.raises(TypeError, match="unknown option 'label'"):
         cluster.node("n", label={})
+    with pytest.raises(TypeError, match="each tier is a list"):
+        cluster.schedule(tiers=["gang", "predicates"])
     with pytest.raises(ValueError, match="already a job default/a"):
         cluster.job("a")
     with pytest.raises(ValueError, match="names 2 nodes"):

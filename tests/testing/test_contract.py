@@ -150,7 +150,7 @@ def test_an_own_key_that_reads_other_jobs_is_caught(as_key):
         def job_order_fn(self, job):
             return as_key(job.queue.allocated["cpu"])
 
-    assert_breaks(Leaky, "cached", 'job_order_fn for job .* more than reads="own"')
+    assert_breaks(Leaky, "cached", "job_order_fn for job .* only when the item.s own tasks do")
 
 
 def test_a_likeness_that_leaves_out_what_the_plugin_reads_is_caught():
@@ -378,3 +378,9 @@ def test_a_cluster_of_ones_own_can_be_examined():
     cluster.job("a", cpu=1)
     with pytest.raises(AssertionError, match=r"on clusters\[0\]: job_enqueued changed <job default/a>.labels"):
         assert_contract(Scribbles, clusters=[cluster])
+
+
+@pytest.mark.parametrize("clusters", [3, []])
+def test_a_count_or_no_clusters_at_all_cannot_pass(clusters):
+    with pytest.raises(TypeError, match=r"one or more seeds or clusters, as in range\(200\)"):
+        assert_contract("gang", clusters=clusters)

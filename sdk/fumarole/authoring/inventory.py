@@ -10,9 +10,10 @@ from typing import Any
 
 import attrs
 
+from fumarole.authoring.blame import frames_to_blame
 from fumarole.config.arguments import declared_arguments
 from fumarole.engine.hooks import Implementation
-from fumarole.engine.loading.catalog import Catalog, Extras, Offer, Role
+from fumarole.engine.loading.catalog import Catalog, Extras, Offer, Role, checked_extras
 from fumarole.errors import PluginError
 from fumarole.findings import Finding, InputError, did_you_mean
 from fumarole.hookspecs import WIRING
@@ -72,16 +73,17 @@ class PluginInfo:
 
 def plugins(name: str | None = None, *, plugins: Extras = ()) -> list[PluginInfo]:
     """All plugins and actions, broken ones included, or those called `name`. Raises InputError if there is none."""
-    catalog = Catalog(plugins)
+    extras = checked_extras(plugins)
+    catalog = Catalog(extras)
     offers = [offer for offer in catalog.offers if name in (None, offer.name)]
     if name is not None and not offers:
         fix = did_you_mean(name, (offer.name for offer in catalog.offers)) or "`fumarole plugins` lists them all"
         raise InputError(Finding("unknown-plugin", f"no plugin or action {name!r} is installed", fix))
     offers.sort(key=lambda offer: (offer.role == "action", offer.name, offer.origin))
-    return [_describe(catalog, offer) for offer in offers]
+    return [_describe(catalog, offer, extras) for offer in offers]
 
 
-def _describe(catalog: Catalog, offer: Offer) -> PluginInfo:
+def _describe(catalog: Catalog, offer: Offer, extras: Extras) -> PluginInfo:
     info = PluginInfo(name=offer.name, role=offer.role, origin=offer.origin, version=offer.version)
     try:
         catalog.find(offer.role, offer.name)
@@ -89,7 +91,7 @@ def _describe(catalog: Catalog, offer: Offer) -> PluginInfo:
         kinds = blueprint.usual_kinds()
     except PluginError as error:
         where = f"{error.hook}: " if error.hook else ""
-        return attrs.evolve(info, error=f"{where}{inert(error.problem)}\n{error.frames()}".rstrip())
+        return attrs.evolve(info, error=f"{where}{inert(error.problem)}\n{frames_to_blame(error, extras)}".rstrip())
     does = Does() if blueprint.does is UNDECLARED else blueprint.does
     return attrs.evolve(
         info,

@@ -11,12 +11,15 @@ import attrs
 
 from fumarole.engine.decisions import Decisions
 from fumarole.engine.hooks import Hook
+from fumarole.engine.loading.policy import Policy
 from fumarole.engine.observers import Observer
 from fumarole.hookspecs import OWN_KEY_HOOKS, VICTIM_HOOKS
+from fumarole.wording import listed
 
 _DOMINANT_SHARE = 0.25
 _NEGLIGIBLE_SECONDS = 0.01
 _TRIAL_CALLS = 200
+_MANY_JOBS = 50
 _NODE_ADVICE = "If it depends only on the task and the node, put @cached under @hookimpl. If not, write its batch form"
 _BATCH_ADVICE = "Declare what it reads with @cached(by=..., reads=...), if it reads no other nodes"
 _ORDER_ADVICE = "If its key depends only on the item's own tasks, put @cached under @hookimpl"
@@ -124,6 +127,15 @@ class Profiler(Observer):
             for cost in self.costs
             if cost.advice and cost.seconds >= max(_DOMINANT_SHARE * in_plugins, _NEGLIGIBLE_SECONDS)
         ]
+
+
+def likeness_advice(policy: Policy, waiting: int) -> list[str]:
+    """What a missing `job_likeness` costs is spread over all rows of a profile, so that none of them shows it."""
+    if policy.likens_jobs or waiting < _MANY_JOBS:
+        return []
+    having = {wire.settings.name for wire in policy.wiring["job_likeness"]}
+    lacking = listed(sorted({entry.settings.name for entry in policy.plugins} - having))
+    return [f"Each of {waiting:,} waiting jobs is tried in every cycle, for want of job_likeness in {lacking}."]
 
 
 def _advice(hook: Hook) -> str | None:

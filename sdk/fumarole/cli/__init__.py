@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from fumarole.cli import commands
-from fumarole.cli.output import BAD_INPUT, INTERRUPTED, PLUGIN_FAILED, complain, guarded_output
+from fumarole.cli.output import BAD_INPUT, INTERRUPTED, PLUGIN_FAILED, PLUGIN_FILES, complain, guarded_output
 from fumarole.collector import stop_collecting_what_exists
 from fumarole.errors import PluginError
 from fumarole.findings import InputError, did_you_mean
@@ -59,6 +59,11 @@ class _Commands(click.Group):
         except KeyboardInterrupt:  # click would exit with 1, which says that a check has failed.
             click.echo("\nAborted!", err=True)
             raise SystemExit(INTERRUPTED) from None
+        except PluginError as error:
+            from fumarole.authoring.blame import frames_to_blame
+
+            complain("error", error, frames_to_blame(error, ctx.meta.get(PLUGIN_FILES, ())))
+            raise SystemExit(PLUGIN_FAILED) from None
 
     def main(self, *args: Any, **options: Any) -> Any:
         try:
@@ -68,9 +73,6 @@ class _Commands(click.Group):
             for finding in error.findings:
                 complain("error", finding)
             raise SystemExit(BAD_INPUT) from None
-        except PluginError as error:
-            complain("error", error, error.frames())
-            raise SystemExit(PLUGIN_FAILED) from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from fumarole.cli.output import PLUGIN_FILES, reserve_stdout
 from fumarole.model.snapshot import Snapshot
 from fumarole.model.units import parse_duration
 
@@ -29,6 +30,17 @@ def seconds(context: click.Context, parameter: click.Parameter, value: str | Non
         return None if value is None else float(parse_duration(value))
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
+
+
+def _format(context: click.Context, parameter: click.Parameter, value: str) -> str:
+    if value != "table":
+        reserve_stdout(context)
+    return value
+
+
+def _plugin_files(context: click.Context, parameter: click.Parameter, files: Sequence[str]) -> Sequence[str]:
+    context.meta[PLUGIN_FILES] = files
+    return files
 
 
 def require_cluster(verb: str, snapshot: Snapshot, filenames: Sequence[str], inputs: Options) -> None:
@@ -66,7 +78,12 @@ cycles = click.option(
     "--cycles", type=click.IntRange(min=1), metavar="N", help="Run at most N cycles. Default: until nothing changes."
 )
 output = click.option(
-    "-o", "--output", type=click.Choice(["table", "json", "yaml"]), default="table", help="The format. Default: table."
+    "-o",
+    "--output",
+    type=click.Choice(["table", "json", "yaml"]),
+    default="table",
+    callback=_format,
+    help="The format. Default: table.",
 )
 everything = click.option("--all", "everything", is_flag=True, help="Show every row of every table.")
 report = click.option("--report", metavar="FILE.html", help="Also write the result as a web page, in one file.")
@@ -78,7 +95,12 @@ history = together(
     columns,
 )
 plugins = click.option(
-    "--plugin", "plugins", multiple=True, metavar="FILE.py", help="Load a plugin, under the name FILE. Repeatable."
+    "--plugin",
+    "plugins",
+    multiple=True,
+    callback=_plugin_files,
+    metavar="FILE.py",
+    help="Load a plugin or action, for the configuration to list as FILE. Repeatable.",
 )
 allow_calls = click.option(
     "--allow-calls", is_flag=True, help="Let plugins such as extender call outside servers, in every run and replay."

@@ -8,7 +8,8 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -19,8 +20,12 @@ from fumarole.wording import inert
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
+    from fumarole.config.schema import Config
+
 BAD_INPUT, PLUGIN_FAILED, INTERRUPTED = 2, 3, 130
 """Exit statuses."""
+PLUGIN_FILES, _RESULTS = "fumarole.plugin_files", "fumarole.results"
+"""Keys of a context's `meta`."""
 _WRITE_FAILURES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EBADF)
 
 
@@ -41,12 +46,28 @@ def tell_origins(*origins: str) -> None:
         click.echo(f"{click.style('note:', bold=True)} the configuration is {inert(origin)}", err=True)
 
 
+def tell_configs(*configs: Config) -> None:
+    """Their origins, and each `--plugin` that none of them lists: nobody should believe that its policy applies."""
+    tell_origins(*(config.origin for config in configs))
+    listed = {entry.name for config in configs for entry in config.plugins + config.actions}
+    for file in click.get_current_context().meta.get(PLUGIN_FILES, ()) if configs else ():
+        if (name := Path(file).stem) not in listed:
+            fix = f"Add `- name: {name}` to a tier or, if it is an action, {name} to actions"
+            warn([f"{file} has no effect, since no configuration lists {name}. {fix}"])
+
+
+def reserve_stdout(context: click.Context) -> None:
+    """For `show` alone. What a plugin prints goes to stderr, where it cannot spoil the data."""
+    context.meta[_RESULTS] = sys.stdout
+    context.find_root().with_resource(redirect_stdout(sys.stderr))
+
+
 def show(output: str, data: Callable[[], dict[str, Any]], tables: Callable[[], Iterable[RenderableType]]) -> None:
     """Print in the format that `-o` chose. Only that form is built."""
     if output == "json":
-        click.echo(_json(data()))
+        click.echo(_json(data()), click.get_current_context().meta.get(_RESULTS))
     elif output == "yaml":
-        click.echo(_yaml(data()), nl=False)
+        click.echo(_yaml(data()), click.get_current_context().meta.get(_RESULTS), nl=False)
     else:
         from fumarole.report.terminal.screen import console
 

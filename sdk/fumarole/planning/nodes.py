@@ -95,7 +95,7 @@ class NodePlanner:
         self._variant, self._world = Variant(source, {}, baseline.policy.config), baseline.world
         for goal in self._goals:
             goal.check_queue(trace.queues)
-        self.jobs, self.warnings, self.origin = trace.count, self._stage.warnings(), baseline.policy.config.origin
+        self.jobs, self.warnings, self.config = trace.count, self._stage.warnings(), baseline.policy.config
         self._shrinking = options.get("shrink_cluster", 1)
         self._verdicts: dict[int, GoalVerdict] = {}
 

@@ -77,6 +77,7 @@ class Builder:
         With `roles`, the pods are `NAME-ROLE-0`, and each role's options stand in for the job's. Without `age`, a job
         is younger than those that were added before it. `group_spec` holds further fields of the PodGroup's spec.
         """
+        manifests.refuse_unknown(options, PodOptions, self.job.__kwdefaults__ or ())
         if ("PodGroup", namespace, name) in self._objects:
             raise ValueError(f"there is already a job {namespace}/{name}")
         shared = {"namespace": namespace}

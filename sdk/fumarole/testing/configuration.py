@@ -72,6 +72,8 @@ def policy_for(plugins: Sequence[Plugin], setup: Setup, documents: Sequence[Loca
     base = load_config(setup.get("config"), documents)
     data = _with_actions(dict(base.source.value), setup.get("actions"), names)
     tiers = [tier.get("plugins") or [] for tier in data.get("tiers") or ()]
+    if any(isinstance(tier, type | str | os.PathLike | Mapping) for tier in setup.get("tiers", ())):
+        raise TypeError('each tier is a list of plugins, as in tiers=[["priority", "gang"], ["predicates"]]')
     tiers = [[names.entry(plugin) for plugin in tier] for tier in setup.get("tiers", tiers)]
     catalog, first = Catalog(names.extras), []
     only_actions = set(catalog.names("action")) - set(catalog.names("plugin"))

@@ -1,6 +1,6 @@
 """Kubernetes objects from a few keywords."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, TypedDict
 
@@ -62,10 +62,10 @@ def timestamp(time: float) -> str:
     return datetime.fromtimestamp(time, UTC).isoformat()
 
 
-def refuse_unknown(options: Mapping[str, object], known: type) -> None:
+def refuse_unknown(options: Mapping[str, object], known: type, named: Iterable[str] = ()) -> None:
     """A TypedDict is not checked at run time, and a misspelt keyword must not be lost in silence."""
     if unknown := options.keys() - known.__annotations__.keys():
-        raise TypeError(f"unknown option {min(unknown)!r}; there are {', '.join(known.__annotations__)}")
+        raise TypeError(f"unknown option {min(unknown)!r}; there are {', '.join([*known.__annotations__, *named])}")
 
 
 def amounts(options: Amounts) -> dict[str, Quantity]:

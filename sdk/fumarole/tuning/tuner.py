@@ -35,7 +35,7 @@ class Tuner:
         self._baseline = stage.baseline(source)
         self._original, world = self._baseline.variant({}), self._baseline.world
         self._parts, self.warnings = split(world, holdout), stage.warnings()
-        self.origin = self._original.config.origin
+        self.config = self._original.config
         busy = {job.queue for job in self._parts.searched.jobs} | {group.queue_name for group in world.snapshot.groups}
         queues = [queue.name for queue in world.snapshot.queues if queue.name in busy]
         self._is_default = not wanted

@@ -46,6 +46,9 @@ def wrapping(self):
         ("node_ordr_fn", fine(), "Did you mean 'node_order_fn'?"),
         ("PredicateFn", fine(), "Did you mean 'predicate_fn'?"),
         ("helper", fine(), 'add specname="..."'),
+        ("filter", fine(), "Did you mean 'predicate_fn'?"),
+        ("PreFilter", fine(), "Did you mean 'pre_predicate_fn'?"),
+        ("job_order_fn", hookimpl(lambda self, left, right: 0), "takes (job) and returns a sort key"),
         ("helper", hookimpl(specname="predicate")(lambda self: None), "Did you mean 'predicate_fn'?"),
         ("predicate_fn", lambda self, task, node: None, "Mark it with @hookimpl"),
         ("helper", cached(**by_name, reads="node")(lambda self: None), "Mark it with @hookimpl"),
@@ -101,6 +104,15 @@ class NeedsValue:
     count: int
 
 
+class Plain: ...
+
+
+class NeverClosed:
+    def __enter__(self): ...
+
+
+def not_attrs(self, args: Plain): ...
+def half_a_context(self, service: NeverClosed): ...
 def misspelt(self, sesion): ...
 def untyped(self, args): ...
 def plain_dict(self, memory: dict): ...
@@ -113,6 +125,7 @@ def no_first_value(self, memory: NeedsValue): ...
     [
         (misspelt, "unknown parameter 'sesion'. Did you mean 'session'?"),
         (untyped, "Write `args: YourClass`"),
+        (not_attrs, "Declare Plain with @attrs.frozen"),
         (plain_dict, "memory has no attrs class as its type"),
         (unknown_type, "name 'Nowhere' is not defined"),
         (no_first_value, "Give each field of NeedsValue a default"),
@@ -122,6 +135,10 @@ def test_a_faulty_constructor_is_refused(constructor, fix):
     message = refusal(__init__=constructor, job_valid=fine())
     assert message.startswith("plugin mine, __init__: ")
     assert fix in message
+
+
+def test_a_service_that_would_never_be_entered_is_refused():
+    assert refusal(__init__=half_a_context, job_valid=fine()).endswith("Give it both __enter__ and __exit__")
 
 
 def test_a_faulty_arguments_class_is_the_plugins_fault():
@@ -153,7 +170,13 @@ def test_a_faulty_action_is_refused(execute, fix):
 
 
 def test_a_class_without_hooks_is_refused():
-    assert refusal(helper=lambda self: None) == "plugin mine: Mine has no hooks. Mark its methods with @hookimpl"
+    assert refusal(__init__=misspelt) == "plugin mine: Mine has no hooks. Mark its methods with @hookimpl"
+
+
+@pytest.mark.parametrize("name", ["mine", "allocate"])
+def test_an_action_without_execute_is_refused_and_does_not_give_way_to_a_built_in_one(name):
+    with pytest.raises(PluginError, match="Plain is no action"):
+        load_scenario((), {"actions": name}, plugins={name: Plain})
 
 
 @pytest.mark.parametrize("kinds", ["v1/Service", ("Service",), (Kind("example.com/Seat"),)])
@@ -197,6 +220,15 @@ def test_a_pack_that_fails_to_import_breaks_only_configurations_that_name_it(ins
         load_scenario((), naming("bad"))
 
 
+def test_a_wrong_entry_point_is_shown(install):
+    install("dotted", "dot", target="{pack}.Plugin")
+    install("misfiled", "lost", group="fumarole.plugin")
+    with pytest.raises(PluginError, match=r"Its entry point is dotted\.Plugin$"):
+        load_scenario((), naming("dot"))
+    with pytest.raises(InputError, match=r"in the group fumarole\.plugin: move it to fumarole\.plugins"):
+        load_scenario((), naming("lost"))
+
+
 def test_an_entry_point_names_a_class_or_a_module_with_one(install):
     install("whole_module", "module", target="{pack}")
     install("instance_pack", "instance", FINE + "    Plugin = Plugin()")
@@ -227,3 +259,5 @@ def test_a_faulty_file_ends_the_command_with_status_3(install, tmp_path, source,
 def test_a_missing_file_is_bad_input():
     with pytest.raises(InputError, match=r"nowhere\.py: there is no such Python file"):
         load_scenario((), None, plugins=["nowhere.py"])
+    with pytest.raises(InputError, match="just name it in the configuration"):
+        load_scenario((), None, plugins=["binpack"])

@@ -7,7 +7,7 @@ import attrs
 import click
 
 from fumarole.cli import options
-from fumarole.cli.output import show, tell_origins, warn
+from fumarole.cli.output import show, tell_configs, warn
 from fumarole.findings import Finding, InputError
 from fumarole.offline.scenario import Options, load_policy, names_cluster, read_inputs
 from fumarole.offline.sides import Side
@@ -50,12 +50,14 @@ def check(
             chosen.append(Side(side.config))  # One of a repository's files is not all of its cluster.
     found: list[Finding] = []
     unreadable: list[Finding] = []
+    checked = []
     for side in chosen or ([Side()] if has_cluster else []):
         try:
             found += examine(documents, side, ignore=ignore, **inputs)
-            tell_origins(load_policy(side, documents, **inputs).config.origin)
+            checked.append(load_policy(side, documents, **inputs).config)
         except InputError as error:
             unreadable += error.findings
+    tell_configs(*checked)
     findings = list(dict.fromkeys(found))
 
     def lines() -> Iterable[RenderableType]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Unpack
 import click
 
 from fumarole.cli import options, reporting
-from fumarole.cli.output import complain, show, tell_origins, warn
+from fumarole.cli.output import complain, show, tell_configs, warn
 from fumarole.cli.progress import spinner
 from fumarole.offline.scenario import Options
 
@@ -64,7 +64,7 @@ def compare(
 
         return compare_tables(comparison, everything=everything)
 
-    tell_origins(*(scenario.policy.config.origin for scenario in rivals.scenarios.values()))
+    tell_configs(*(scenario.policy.config for scenario in rivals.scenarios.values()))
     warn(comparison.warnings)
     show(output, comparison.to_dict, tables)
     if report is not None:

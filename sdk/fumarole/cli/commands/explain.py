@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Unpack
 import click
 
 from fumarole.cli import options
-from fumarole.cli.output import show, tell_origins, warn
+from fumarole.cli.output import show, tell_configs, warn
 from fumarole.cli.progress import spinner
 from fumarole.offline.scenario import Options
 
@@ -61,6 +61,6 @@ def explain(
 
         return explain_tables(explanation, everything=everything)
 
-    tell_origins(scenario.policy.config.origin)
+    tell_configs(scenario.policy.config)
     warn(explanation.warnings)
     show(output, explanation.to_dict, tables)

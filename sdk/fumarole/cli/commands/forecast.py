@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Unpack
 import click
 
 from fumarole.cli import options
-from fumarole.cli.output import show, tell_origins, warn
+from fumarole.cli.output import show, tell_configs, warn
 from fumarole.offline.scenario import Options
 from fumarole.report.terminal.progress import progress_bar
 
@@ -55,6 +55,6 @@ def forecast(
 
         return forecast_tables(result, name, everything=everything)
 
-    tell_origins(scenario.policy.config.origin)
+    tell_configs(scenario.policy.config)
     warn(result.warnings)
     show(output, result.to_dict, tables)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Unpack
 import click
 
 from fumarole.cli import options, reporting
-from fumarole.cli.output import show, tell_origins, warn
+from fumarole.cli.output import show, tell_configs, warn
 from fumarole.cli.progress import spinner
 from fumarole.collector import collector_paused, stop_collecting_what_exists
 from fumarole.offline.run import play
@@ -55,7 +55,7 @@ def schedule(
 
         return schedule_tables(result, everything=everything)
 
-    tell_origins(scenario.policy.config.origin)
+    tell_configs(scenario.policy.config)
     warn(result.warnings)
     show(output, result.to_dict, tables)
     if report is not None:
@@ -66,7 +66,7 @@ def schedule(
     if profiler:
         from fumarole.report.terminal.authoring import print_profile
 
-        print_profile(profiler)
+        print_profile(profiler, scenario.policy, len({pod.job for pod in result.pending}))
     if fail_on_pending and (result.pending or result.pipelined):
         raise SystemExit(1)
 

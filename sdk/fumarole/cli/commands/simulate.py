@@ -13,7 +13,7 @@ import attrs
 import click
 
 from fumarole.cli import options, reporting, simulating
-from fumarole.cli.output import INTERRUPTED, show, tell_origins, warn
+from fumarole.cli.output import INTERRUPTED, show, tell_configs, warn
 from fumarole.collector import stop_collecting_what_exists
 from fumarole.report.terminal.progress import progress_bar
 
@@ -107,7 +107,7 @@ def simulate(
     experiment = load_experiment(filenames, configs or [None], parse_grid(sweeps), seeds, **inputs)
     sweeper = Sweeper(experiment, WAIT_OR_DELAY if rank_by is None else rank_by)
     stop_collecting_what_exists()
-    tell_origins(*(trial.variant.config.origin for trial in experiment.trials))
+    tell_configs(*(trial.variant.config for trial in experiment.trials))
     warn(experiment.warnings)
 
     def present(result: Simulation | Sweep) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fumarole.cli import options, simulating
-from fumarole.cli.output import INTERRUPTED, show, tell_origins, warn
+from fumarole.cli.output import INTERRUPTED, show, tell_configs, warn
 from fumarole.report.terminal.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def tune(
         _check_target(target, [config, inputs["trace"], inputs["kubeconfig"], *files])
     settings: Any = inputs
     tuner = load_tuner(filenames, config, rank_by, trials, search, holdout, seed, settings)
-    tell_origins(tuner.origin)
+    tell_configs(tuner.config)
     warn(told := list(tuner.warnings))
     with _sigterm_as_ctrl_c() as received, progress_bar(trials, "trials") as update, simulating.living_workers():
         tuning = tuner.run(workers, dask, update)

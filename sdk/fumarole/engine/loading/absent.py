@@ -1,6 +1,7 @@
 """What to say about a name in a configuration that nothing provides."""
 
 from fnmatch import fnmatchcase
+from importlib import metadata
 
 from fumarole.config.schema import Config, Settings
 from fumarole.engine.loading.catalog import Catalog, Role
@@ -18,6 +19,7 @@ _WITHOUT: dict[Role, str] = {
     "plugin": "only logs that and goes on without it",
     "action": "refuses the whole file and keeps its previous configuration",
 }
+_GROUPS = ("fumarole.plugins", "fumarole.actions", "fumarole.workloads")
 _LISTS: dict[Role, str] = {"plugin": "a tier", "action": "actions"}
 
 
@@ -30,7 +32,7 @@ def absent(role: Role, settings: Settings, config: Config, catalog: Catalog, *, 
         advice = f"Keep it{also} for the scheduler of {vendor}."
     else:
         code, message = f"unknown-{role}", f"{role} {name!r} is not installed"
-        advice = _meant(role, name, catalog)
+        advice = (not skipped and _misfiled(role, name)) or _meant(role, name, catalog)
     message += f"; a stock Volcano {_WITHOUT[role]}"
     if skipped:
         fix = advice or "Install a pack that provides it, or remove it"
@@ -39,7 +41,7 @@ def absent(role: Role, settings: Settings, config: Config, catalog: Catalog, *, 
         way_on = advice or f"Remove it from actions to go on without it; there are {', '.join(catalog.names(role))}"
         return settings.finding(code, message, way_on, severity="error")
     way_on = "Pass --skip-unknown-plugins to go on without it; `fumarole plugins` lists what is installed"
-    if not vendor:
+    if not advice:
         way_on += f", and --plugin {name}.py loads a file"
     return settings.finding(code, message, f"{advice} {way_on}".strip(), severity="error")
 
@@ -63,6 +65,13 @@ def unclaimed(settings: Settings, config: Config, catalog: Catalog) -> Finding |
 
 def _vendor(settings: Settings) -> str | None:
     return next((who for who, names in _VENDORS.items() if any(fnmatchcase(settings.name, one) for one in names)), None)
+
+
+def _misfiled(role: Role, name: str) -> str:
+    for entry in metadata.entry_points(name=name):
+        if "fumarole" in entry.group.lower() and entry.group not in _GROUPS:
+            return f"Its entry point is in the group {entry.group}: move it to fumarole.{role}s, and install it again."
+    return ""
 
 
 def _meant(role: Role, name: str, catalog: Catalog) -> str:

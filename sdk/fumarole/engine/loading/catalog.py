@@ -36,6 +36,8 @@ class Offer:
     role: Role
     _source: metadata.Distribution | str
     _fetch: Callable[[], object]
+    _target: str = ""
+    """What its entry point says, if it has one."""
 
     @property
     def origin(self) -> str:
@@ -52,16 +54,21 @@ class Offer:
 
     def load(self) -> Blueprint:
         """Raises PluginError if it cannot be imported or is faulty."""
+        return (inspect_plugin if self.role == "plugin" else inspect_action)(self.name, self.find_class())
+
+    def find_class(self) -> type:
+        """It is not checked."""
         try:
             target = self._fetch()
         except PluginError:
             raise
         except FAULTS as error:
-            raise PluginError(self.name, None, f"{self.origin} failed to import: {describe(error)}") from error
+            problem = f"{self.origin} failed to import: {describe(error)}. Its entry point is {self._target}"
+            raise PluginError(self.name, None, problem) from error
         cls = _only_class(self.name, target, self.role) if isinstance(target, ModuleType) else target
         if not isinstance(cls, type):
             raise PluginError(self.name, None, f"{self.origin} offers {target!r}. Point its entry point at a class")
-        return inspect_plugin(self.name, cls) if self.role == "plugin" else inspect_action(self.name, cls)
+        return cls
 
 
 class Catalog:
@@ -108,7 +115,7 @@ def _installed_offers() -> Iterable[Offer]:
     roles: tuple[Role, ...] = ("plugin", "action")
     for role in roles:
         for entry in entry_points(f"fumarole.{role}s"):
-            yield Offer(entry.name, role, entry.dist or "an unknown pack", entry.load)
+            yield Offer(entry.name, role, entry.dist or "an unknown pack", entry.load, entry.value)
 
 
 @lru_cache(maxsize=64)
@@ -154,10 +161,10 @@ def _local_offers(extras: Extras) -> Iterable[Offer]:
             origin, classes = os.fspath(extra), _classes(_import_file(name, Path(extra)))
         actions = [cls for cls in classes if _plays(cls, "action")]
         plugins = [cls for cls in classes if _plays(cls, "plugin")]
-        if actions:
-            yield Offer(name, "action", origin, partial(_only, name, actions, "action"))
+        # A class that is neither could be meant as either, and inspection says best what it lacks.
+        if actions or not plugins:
+            yield Offer(name, "action", origin, partial(_only, name, actions or classes, "action"))
         if plugins or not actions:
-            # With no marked class, inspection says best what is missing.
             yield Offer(name, "plugin", origin, partial(_only, name, plugins or classes, "plugin"))
 
 
@@ -166,7 +173,9 @@ def _import_file(name: str, path: Path) -> ModuleType:
     edition = (path.resolve(), path.read_bytes()) if path.is_file() else None
     spec = importlib.util.spec_from_file_location(f"_fumarole_file_{abs(hash(edition))}", path)
     if edition is None or spec is None or spec.loader is None:
-        raise InputError(Finding("missing-file", "there is no such Python file", file=str(path)))
+        is_installed = any(offer.name == str(path) for offer in _installed_offers())
+        fix = "What is installed need not be loaded: just name it in the configuration" if is_installed else ""
+        raise InputError(Finding("missing-file", "there is no such Python file", fix, file=str(path)))
     if spec.name in sys.modules:
         return sys.modules[spec.name]
     # attrs and typing look a class's module up by name.

@@ -25,6 +25,16 @@ _HOOKS_OF_FIRST_RELEASE = """
 """
 _RESERVED_NAMES = frozenset(_HOOKS_OF_FIRST_RELEASE.split())
 """It never grows: a plugin that is older than a hook may have a helper of the same name."""
+_OF_KUBE_SCHEDULER = {
+    "preenqueue": "job_enqueueable",
+    "less": "job_order_fn",
+    "prefilter": "pre_predicate_fn",
+    "filter": "predicate_fn",
+    "score": "node_order_fn",
+    "reserve": "on_allocate",
+    "unreserve": "on_deallocate",
+}
+"""The hook that is nearest to each of its extension points."""
 _CONSTANT = frozenset(["RESUME", "NOP", "LOAD_CONST", "RETURN_VALUE", "RETURN_CONST"])
 """The only instructions of a function whose body is a docstring or `...`."""
 
@@ -135,8 +145,7 @@ def _implementations(name: str, cls: type) -> Iterator[Implementation]:
         specname = options.get("specname") or method
         hook = specname.removeprefix("cached_")
         if hook not in WIRING:
-            fix = did_you_mean(hook, WIRING) or 'For a name of your own, add specname="..." to @hookimpl'
-            raise PluginError(name, method, f"there is no hook {hook!r}. {fix}")
+            raise PluginError(name, method, f"there is no hook {hook!r}. {_hook_meant(hook)}")
         offered = getattr(manager.hook, specname).spec.argnames
         instance, taken = _parameters(cls, method)
         declared = getattr(function, "fumarole_cached", None)
@@ -154,6 +163,13 @@ def _implementations(name: str, cls: type) -> Iterator[Implementation]:
         is_only_a_promise = hook == "job_likeness" and _is_constant(function)
         yield Implementation(hook, method, picks, declared, condition, is_only_a_promise)
     manager.check(name, cls)
+
+
+def _hook_meant(name: str) -> str:
+    if ours := _OF_KUBE_SCHEDULER.get(name.lower().replace("_", "")):
+        return f"Did you mean {ours!r}?"
+    own = 'Take one from docs/hooks.md, or for a name of your own, add specname="..." to @hookimpl'
+    return did_you_mean(name, WIRING) or own
 
 
 def _is_constant(function: Callable[..., Any]) -> bool:
@@ -198,6 +214,8 @@ def _parameter_mistake(
             return "a cached hook receives the value of `by` instead of the task. Rename `task` to `shape`"
         if name not in offered:
             takes = f"{hook} takes ({', '.join(offered)})"
+            if WIRING[hook].rule == "order" and len(taken) > len(offered):
+                takes += " and returns a sort key, where Volcano's compares two"
             return f"unknown parameter {name!r}. {takes}. {did_you_mean(name, offered)}".strip()
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.POSITIONAL_ONLY):
             return f"{name} must be a plain positional parameter"

@@ -82,10 +82,9 @@ class Blueprint:
 @lru_cache(maxsize=256)
 def inspect_plugin(name: str, cls: type) -> Blueprint:
     """Raises PluginError for the first mistake in the class."""
-    blueprint = _blueprint(name, cls, implementations_of(name, cls))
-    if not blueprint.implementations:
+    if not (implementations := implementations_of(name, cls)):
         raise PluginError(name, None, f"{cls.__name__} has no hooks. Mark its methods with @hookimpl")
-    return blueprint
+    return _blueprint(name, cls, implementations)
 
 
 @lru_cache(maxsize=256)
@@ -170,6 +169,9 @@ def _service(name: str, cls: type, wants: tuple[str, ...]) -> ServiceClass | Non
         raise PluginError(name, "__init__", "service has no class as its type. Write `service: YourClass`")
     if hasattr(service, "__aenter__") and not hasattr(service, "__enter__"):
         raise PluginError(name, "service", "it is not awaited. Give it __enter__ and __exit__")
+    if hasattr(service, "__enter__") != hasattr(service, "__exit__"):
+        problem = f"{service.__name__} would be neither entered nor closed. Give it both __enter__ and __exit__"
+        raise PluginError(name, "service", problem)
     needs = _wants(name, "service", service, _SERVICE_PARAMETERS)
     if "args" in needs and "args" not in wants:
         problem = f"its args are those of {cls.__name__}, whose constructor must take them too"
@@ -181,6 +183,8 @@ def _attrs_class(name: str, cls: type, parameter: str) -> type:
     resolved = _annotation(name, cls, parameter)
     if not (isinstance(resolved, type) and attrs.has(resolved)):
         fix = f"Write `{parameter}: YourClass`"
+        if isinstance(resolved, type) and resolved.__module__ == cls.__module__:
+            fix = f"Declare {resolved.__name__} with @attrs.{'frozen' if parameter == 'args' else 'define'}"
         raise PluginError(name, "__init__", f"{parameter} has no attrs class as its type. {fix}")
     return resolved
 

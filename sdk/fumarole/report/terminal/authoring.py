@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from rich.console import RenderableType
 
 from fumarole.authoring.inventory import ArgumentInfo, PluginInfo
-from fumarole.authoring.profiler import Profiler
+from fumarole.authoring.profiler import Profiler, likeness_advice
+from fumarole.engine.loading.policy import Policy
 from fumarole.hookspecs import WIRING
 from fumarole.report.terminal.screen import console, lines, table, text
 
@@ -50,7 +51,7 @@ def details(found: Sequence[PluginInfo]) -> Iterator[RenderableType]:
         yield table(["Argument", "Type", "Default", "Meaning"], known) if known else "It takes no arguments."
 
 
-def print_profile(profiler: Profiler) -> None:
+def print_profile(profiler: Profiler, policy: Policy, waiting_jobs: int) -> None:
     """To stderr, so that the results stay as they are without it."""
     screen = console()
     screen.stderr = True
@@ -67,7 +68,7 @@ def print_profile(profiler: Profiler) -> None:
     ]
     screen.print()
     screen.print(table(["Plugin", "Hook", "Cached", "Calls", "ms", "Share"], rows, numbers=["Calls", "ms", "Share"]))
-    for advice in profiler.advice():
+    for advice in profiler.advice() + likeness_advice(policy, waiting_jobs):
         screen.print(text(advice, "yellow"))
 
 

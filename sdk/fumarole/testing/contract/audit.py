@@ -15,7 +15,7 @@ from fumarole.engine.placement.survey import Survey
 from fumarole.engine.refusals import Refusal
 from fumarole.engine.session import Session
 from fumarole.engine.working_copy import WorkingCopy
-from fumarole.hookspecs import WIRING
+from fumarole.hookspecs import OWN_KEY_HOOKS, WIRING
 from fumarole.model.state import Node, Task
 from fumarole.testing.contract.activity import Activity
 from fumarole.testing.contract.bare import BEYOND_TASK_AND_NODE
@@ -152,6 +152,9 @@ class Audit(Observer):
                 problem = f"{fact.question()} gives {fact.said}, but the engine may reuse {first.said}"
                 if declared and declared.reads == "auto":
                     raise Breach("cached", f"{problem}. {BEYOND_TASK_AND_NODE}")
+                if fact.hook.name in OWN_KEY_HOOKS:
+                    promise = "Under @cached a key may change only when the item's own tasks do"
+                    raise Breach("cached", f"{problem}. {promise}. Remove @cached")
                 limit = f'reads="{declared.reads}" declares' if declared else "its parameters, which lack `task`"
                 fix = ". Remove @cached" if declared and declared.reads == "own" else ""
                 raise Breach("cached", f"{problem}. It reads more than {limit}{fix}")

@@ -23,13 +23,15 @@ def check_likeness(
     passing_over, one_by_one = (_fates(scenario, memory, caching=caching) for caching in (True, False))
     for pod, fate in one_by_one.items():
         if passing_over.get(pod) != fate:
-            problem = f"pod {pod} has {fate!r}, but {passing_over.get(pod)!r} where alike jobs are refused once"
-            raise Breach("likeness", f"{problem}. {_FIX}")
+            problem = f"pod {pod} fares otherwise where alike jobs are refused once"
+            fates = f"if each job is tried: {fate}\n  if alike jobs are skipped: {passing_over.get(pod)}"
+            raise Breach("likeness", f"{problem}. {_FIX}\n  {fates}")
 
 
 def _fates(scenario: Scenario, memory: Mapping[str, Any], *, caching: bool) -> dict[str, str]:
     result = play(scenario, cycles=2, caching=caching, memory=memory).result()
-    return {**result.placements, **{waiting.pod: waiting.reason for waiting in result.pending}}
+    bound = {pod: f"bound to {node}" for pod, node in result.placements.items()}
+    return {**bound, **{waiting.pod: waiting.reason for waiting in result.pending}}
 
 
 def _with_twins(snapshot: Snapshot, random: Random) -> Snapshot:

@@ -51,6 +51,8 @@ def assert_contract(
     """
     __tracebackhide__ = True
     refuse_unknown(options, ContractOptions)
+    if isinstance(clusters, int | Cluster) or not (clusters := list(clusters)):
+        raise TypeError("clusters are one or more seeds or clusters, as in range(200), [7] or [cluster]")
     setup = cast(Setup, {key: value for key, value in options.items() if key in Setup.__annotations__})
     variety = cast(Variety, {key: value for key, value in options.items() if key not in setup})
     if "config" not in setup:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fumarole.cli import options, simulating
-from fumarole.cli.output import show, tell_origins, warn
+from fumarole.cli.output import show, tell_configs, warn
 from fumarole.report.terminal.progress import progress_bar
 from fumarole.wording import plural
 
@@ -50,7 +50,7 @@ def nodes(
 
     settings: Any = inputs
     planner = NodePlanner(filenames, config, like, goals, seed, settings)
-    tell_origins(planner.origin)
+    tell_configs(planner.config)
     warn(planner.warnings)
     with progress_bar(planner.jobs, "jobs") as update:
         plan = planner.plan(lambda count, done: update(done, f"with {plural(count, 'more node')}"), exhaustive)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Unpack
 import click
 
 from fumarole.cli import options
-from fumarole.cli.output import show, tell_origins, warn
+from fumarole.cli.output import show, tell_configs, warn
 from fumarole.cli.progress import spinner
 from fumarole.offline.scenario import Options, load_scenario
 from fumarole.planning.room import STEPS, plan_room_in
@@ -50,6 +50,6 @@ def room(
 
         return room_tables(plan, everything=everything)
 
-    tell_origins(scenario.policy.config.origin)
+    tell_configs(scenario.policy.config)
     warn(plan.warnings)
     show(output, plan.to_dict, tables)
