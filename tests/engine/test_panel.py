@@ -4,6 +4,7 @@ import random
 import weakref
 from collections import Counter
 
+import attrs
 import pytest
 
 from fumarole import Resources, StaticNode, Status, active_if, cached, hookimpl
@@ -12,6 +13,8 @@ from fumarole.engine.observers import Observer
 from fumarole.engine.scheduler import Scheduler
 from fumarole.engine.working_copy import WorkingCopy
 from fumarole.model import node_table
+from fumarole.model.copies import POD_FIELDS
+from fumarole.model.snapshot import Pod
 from fumarole.offline.scenario import load_scenario
 from fumarole.testing import random_cluster
 from tests.engine.acting import scheduler_for
@@ -188,14 +191,17 @@ def ordering(asked, *, lasting):
     return Orders
 
 
-@pytest.mark.parametrize(("lasting", "cycles_asked"), [(True, 1), (False, 3)])
+@pytest.mark.parametrize(("lasting", "cycles_asked"), [(True, 0), (False, 2)])
 def test_a_lasting_order_is_not_asked_again_about_jobs_that_go_on_waiting(cluster, lasting, cycles_asked):
     asked = Counter()
     cluster.node("n", cpu=1)
     cluster.job("a", cpu=2, pods=3)
     cluster.job("b", cpu=3)
-    bound_at(*scheduler_for(cluster, "allocate", gang=None, orders=ordering(asked, lasting=lasting)), range(3))
-    assert asked == {"job": 2 * cycles_asked, "task": 3 * cycles_asked}
+    scheduler, state = scheduler_for(cluster, "allocate", gang=None, orders=ordering(asked, lasting=lasting))
+    bound_at(scheduler, state, [0, 1])
+    before = asked.copy()
+    bound_at(scheduler, state, [2, 3])
+    assert asked - before == Counter(job=2 * cycles_asked, task=3 * cycles_asked)
 
 
 def test_a_lasting_order_ends_with_a_change_of_nodes(cluster):
@@ -230,6 +236,28 @@ def test_a_lasting_order_ends_when_its_hook_is_left_out(cluster):
     cluster.job("first", cpu=1)
     cluster.job("second", cpu=2)
     assert bound_at(*scheduler_for(cluster, "allocate", reverses=Reverses), range(2)) == [[], ["first-0@n"]]
+
+
+def test_a_job_that_is_like_no_other_gets_a_new_key_when_a_pod_is_edited(cluster):
+    class UrgentPodsFirst:
+        @hookimpl
+        def job_likeness(self, job):
+            return job
+
+        @hookimpl
+        @cached(lasting=True)
+        def job_order_fn(self, job):
+            return "urgent" not in job.tasks[0].labels
+
+    cluster.node("n", cpu=1)
+    cluster.job("running", cpu=1, on="n")
+    cluster.job("first", cpu=1)
+    cluster.job("second", cpu=1)
+    scheduler, state = scheduler_for(cluster, "allocate", urgent=UrgentPodsFirst)
+    assert bound_at(scheduler, state, [0]) == [[]]
+    state.remove_pod("default/running-0")
+    state.put_pod(attrs.evolve(Pod(*POD_FIELDS(state.tasks["default/second-0"])), labels={"urgent": ""}))
+    assert bound_at(scheduler, state, [1]) == [["second-0@n"]]
 
 
 def test_the_key_of_a_job_that_holds_room_does_not_last(cluster):

@@ -46,6 +46,7 @@ class Cohorts:
         self.by_likeness: dict[Hashable, Cohort] = {}
         self.by_job: dict[Job, Cohort] = {}
         self.admitted: dict[Queue, dict[Cohort, None]] = {}
+        """By queue, as is the next. No queue is listed without a cohort."""
         self.unadmitted: dict[Queue, dict[Cohort, None]] = {}
         self._basis_of_order: object = None
 
@@ -73,6 +74,8 @@ class Cohorts:
                     self._leave(job, was)
                 if now:
                     self._join(job, now)
+            elif now and len(now.jobs) == 1:
+                now.key = None  # A plugin may give the job itself as its likeness, which hides a change of its pods.
 
     def rephase(self, job: Job) -> bool:
         """For a job of which only the phase has changed. Returns False if that takes an `update`."""
@@ -103,6 +106,7 @@ class Cohorts:
         del self.by_job[job]
         del jobs[0 if jobs[0] is job else jobs.index(job, bisect_left(jobs, JOB_AGE(job), key=JOB_AGE))]
         if not jobs:
+            cohort.task_order = None  # Caches may hold the cohort long after its pods have gone.
             by_queue = self._by_queue(cohort)
             del self.by_likeness[cohort.likeness], by_queue[job.queue][cohort]
             if not by_queue[job.queue]:
