@@ -190,6 +190,7 @@ KEYS = {
     "session.now": lambda g: when(g).hour == 15,
     "session.objects": lambda g: bool(reservations(g)),
     "the jobs": lambda g: len(g.session.jobs),
+    "the queues": lambda g: sum(queue.weight for queue in g.session.queues),
     "its memory": lambda g: g.memory.cycles > 50,
 }
 

@@ -36,7 +36,6 @@ _IN_SESSION = {
     "queues": _QUEUES,
     **dict.fromkeys(("jobs", "active_jobs", "tasks_with_affinity", "tally", "sum_by_queue"), _JOBS),
 }
-_EDITS = _JOBS_EDITED, _QUEUES_EDITED = "once the jobs are edited", "once the queues are edited"
 _FAILED = "an error"
 _GUESSES = 24
 _HOUR, _YEAR = 3600, 365 * 86400
@@ -53,8 +52,8 @@ class _World:
     memory: Mapping[str, Any]
     made_up: Mapping[str, Anything] = attrs.Factory(dict)
     """By source, what the plugin gets in place of it."""
-    is_edited: bool = False
-    """Whether the jobs are others than usual, which may have other order keys."""
+    edited: Collection[str] = ()
+    """The jobs that were edited, or whose queue was. They may have other order keys."""
 
 
 class LastingTrial(Observer):
@@ -121,9 +120,11 @@ class LastingTrial(Observer):
                 if hook.cached and hook.cached.lasting:
                     for shape, task in {self._shape(hook, task, source): task for task in pending}.items():
                         self._compare(self._on_nodes(hook, shape, task, world), world, source)
-            for name, items in (("job_order_fn", world.cluster.jobs.values()), ("task_order_fn", pending)):
+            jobs = [job for job in world.cluster.jobs.values() if job.key not in world.edited]
+            tasks = [task for task in pending if task.group not in world.edited]
+            for name, items in (("job_order_fn", jobs), ("task_order_fn", tasks)):
                 for hook in hooks[name]:
-                    if hook.cached and hook.cached.lasting and not world.is_edited:
+                    if hook.cached and hook.cached.lasting:
                         self._compare(self._keys(hook, items), world, source)
 
     def _shape(self, hook: Hook, task: Task, source: str) -> Hashable:
@@ -172,7 +173,7 @@ class LastingTrial(Observer):
                 yield attrs.evolve(usual, text=text, now=usual.now + span)
             return
         for text, snapshot in self._snapshots(source):
-            yield attrs.evolve(usual, text=text, cluster=WorkingCopy(snapshot), is_edited=text in _EDITS)
+            yield attrs.evolve(usual, text=text, cluster=WorkingCopy(snapshot), edited=self._edited_jobs(snapshot))
         if source == _MEMORY:
             yield attrs.evolve(usual, text="with the memory of a later cycle", memory=later_memory)
         for _ in range(_GUESSES if source in (_OBJECTS, _MEMORY, _SERVICE) else 0):
@@ -188,15 +189,15 @@ class LastingTrial(Observer):
     def _snapshots(self, source: str) -> Iterator[tuple[str, Snapshot]]:
         """Pods stay on their nodes, whose ledgers a hook may read."""
         snapshot, random = self._snapshot, self._random
+        waiting = {pod.group for pod in snapshot.pods if not pod.node_name}
+        alone = [group for group in snapshot.groups if group.key in waiting][:1]
         if source == _OBJECTS:
             yield "without objects", attrs.evolve(snapshot, objects=Store())
         if source in (_JOBS, _QUEUES):
-            waiting = {pod.group for pod in snapshot.pods if not pod.node_name}
-            alone = [group for group in snapshot.groups if group.key in waiting][:1]
             yield "without the other jobs", attrs.evolve(snapshot, groups=alone)
         if source == _JOBS:
             groups = [self._edited(group, min_member=group.min_member + 1) for group in snapshot.groups]
-            yield _JOBS_EDITED, attrs.evolve(snapshot, groups=groups)
+            yield "once the jobs are edited", attrs.evolve(snapshot, groups=groups)
         if source == _QUEUES:
             amounts = dict.fromkeys(("capability", "guarantee", "deserved"), Resources({"cpu": random.randint(1, 9)}))
             queues = [
@@ -204,7 +205,15 @@ class LastingTrial(Observer):
                 for queue in snapshot.queues
             ]
             queues.append(QueueSpec("another", state="Closed"))
-            yield _QUEUES_EDITED, attrs.evolve(snapshot, queues=queues)
+            yield "once the queues are edited", attrs.evolve(snapshot, queues=queues)
+            own = {queue.name: queue for queue in snapshot.queues for group in alone if group.queue_name == queue.name}
+            queues = [own.get(queue.name, queue) for queue in queues]
+            yield "once the other queues are edited", attrs.evolve(snapshot, queues=queues)
+
+    def _edited_jobs(self, snapshot: Snapshot) -> set[str]:
+        usual = set(map(id, (*self._snapshot.groups, *self._snapshot.queues)))
+        queues = {queue.name for queue in snapshot.queues if id(queue) not in usual}
+        return {group.key for group in snapshot.groups if id(group) not in usual or group.queue_name in queues}
 
     def _edited(self, item: Any, **changes: Any) -> Any:
         changes |= {"labels": self._anything(), "annotations": self._anything()}
