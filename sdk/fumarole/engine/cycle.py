@@ -57,7 +57,7 @@ class Cycle:
         self.steps: Steps | None = None
         """Those of the innermost open statement."""
         self.supposing = False
-        """Whether any open statement does. What is found in a supposed future says nothing about why a pod waits."""
+        """Whether an open statement supposes a future. What is found there says nothing about why a pod waits now."""
         self.kept: list[Step] = []
         self.written: list[Written] = []
         self.promises: dict[Task, Node] = {}
@@ -79,7 +79,7 @@ class Cycle:
         self._panel, self.tiers, self.orders = panel, panel.tiers, panel.orders
 
     def hand_over_panel(self) -> Panel:
-        """Plugins lead back here through their sessions. Letting go of them frees both without the collector."""
+        """Its plugins lead back here through their sessions. Letting go of it spares the collector that circle."""
         panel = self._panel
         if self._placer:
             self._placer.end_cycle()

@@ -1,4 +1,4 @@
-"""All that asks the plugins."""
+"""The tiers, the orders and the placer: all that asks the plugins, and may outlast a cycle."""
 
 from operator import itemgetter
 

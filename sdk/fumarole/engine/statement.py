@@ -188,7 +188,7 @@ class Statement:
             self._review_supposing()
 
     def _suppose(self) -> None:
-        self._steps.supposes = self._innermost().supposing = True
+        self._innermost().supposing = self._steps.supposes = True
 
     def _review_supposing(self) -> None:
         steps = self._cycle.steps

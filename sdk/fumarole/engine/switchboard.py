@@ -16,6 +16,7 @@ class Switchboard(dict[str, list[Hook]]):
         """An observer may replace any part of a hook, and does so again in each cycle."""
         self._policy, self._plugins, self.inactive, self._is_observed = policy, plugins, inactive, is_observed
         self._direct: list[tuple[Hook, int, str]] = []
+        """Those that need only a new `call`, each with its plugin's place and its method."""
         self._indirect: list[tuple[Hook, Wire]] = []
 
     def __missing__(self, name: str) -> list[Hook]:

@@ -1,4 +1,4 @@
-"""The plugins of one cycle, asked as one."""
+"""A policy's plugins, asked as one."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from types import MethodType

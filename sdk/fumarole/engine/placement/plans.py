@@ -73,7 +73,7 @@ class Plans:
         self._shapers = [hook.by for hook in self._lineup.shapers]
 
     def forget(self, keep: int = 0) -> None:
-        """Lasting answers are kept, if there are no more of them than that."""
+        """Lasting answers stay, if there are no more than `keep` of them."""
         self._passing = _Answers()
         self._plans: dict[Hashable, Plan] = {}
         self._latest: dict[PodSpec, tuple[Hashable, Plan]] = {}
