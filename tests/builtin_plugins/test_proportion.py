@@ -28,6 +28,20 @@ def test_what_a_queue_cannot_use_goes_to_the_others(cluster, requests, first, sh
     assert deserved(three_queues(cluster, requests, **first)) == pytest.approx(shares, abs=0.001)
 
 
+def test_each_pod_of_a_gang_counts_with_its_own_request(cluster):
+    cluster.node("n", cpu=12)
+    cluster.job("a", roles={"ps": {"pods": 1, "cpu": 1}, "worker": {"pods": 2, "cpu": 3}})
+    assert deserved(cluster) == [7]
+
+
+def test_a_guarantee_is_deserved_even_if_no_pod_asks_for_its_resource(cluster):
+    cluster.node("n", cpu=12, gpu=8)
+    cluster.queue("a", guarantee={"nvidia.com/gpu": 2}, deserved={"nvidia.com/gpu": 2})
+    cluster.job("a", cpu=1, queue="a")
+    queues = cluster.schedule(tiers=[["proportion"]], cycles=1).result.queues
+    assert [queue.deserved["nvidia.com/gpu"] for queue in queues if queue.deserved is not None] == [2]
+
+
 def test_weights_are_divided_first_which_can_cost_a_queue_its_last_pod(cluster):
     cluster.node("n", cpu=90)
     for name, weight in (("a", 7), ("b", 3)):

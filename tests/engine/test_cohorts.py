@@ -7,10 +7,11 @@ import pytest
 
 import fumarole
 from fumarole import PluginError, hookimpl
+from fumarole.model.pod_spec import DeviceClaim, VolumeClaim
 from fumarole.offline.run import play
 from fumarole.offline.scenario import load_scenario
 from fumarole.testing import Cluster
-from tests.engine.acting import scheduler_for
+from tests.engine.acting import run_as_action, scheduler_for
 
 ONCE = {"tiers": [["gang"]], "actions": "allocate", "cycles": 1}
 QUOTAS = (["overcommit", "proportion"], ["proportion", "overcommit"], ["capacity"], [])
@@ -65,6 +66,34 @@ def test_a_job_that_differs_in_a_basic_has_its_own_turn(cluster, difference):
     full(cluster, {"first": {}, "alike": {}, "different": difference})
     cluster.schedule(counting(asked), **ONCE)
     assert asked.keys() == {"first", "different"}
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ("priority", 5),
+        ("nominated", "n1"),
+        ("volumes", (VolumeClaim("v", "data"),)),
+        ("devices", (DeviceClaim("d", "gpu"),)),
+    ],
+)
+def test_so_has_a_gang_that_differs_only_in_its_last_pod(cluster, field, value):
+    asked = Counter()
+    full(cluster, {name: {"pods": 2} for name in ("first", "alike", "different")})
+    scheduler, state = scheduler_for(cluster, "allocate", gang=None, counts=counting(asked))
+    setattr(state.tasks["default/different-1"], field, value)
+    scheduler.run_cycle(state, 0)
+    assert asked.keys() == {"first", "different"}
+
+
+def test_a_queue_has_no_heap_once_all_its_jobs_have_moved_on(cluster):
+    def execute(session, act):
+        (heap,) = act.heaps_by_queue(admitted=False).values()
+        assert act.enqueue(heap.pop())
+        assert act.heaps_by_queue(admitted=False) == {}
+
+    full(cluster, {"a": {}})
+    run_as_action(cluster, execute)
 
 
 def test_all_jobs_are_sorted_anew_when_a_plugin_tells_them_apart_by_something_else(cluster):

@@ -9,6 +9,7 @@ import pytest
 
 from fumarole import Resources, StaticNode, Status, active_if, cached, hookimpl
 from fumarole.collector import collector_paused
+from fumarole.engine.act import Act
 from fumarole.engine.observers import Observer
 from fumarole.engine.scheduler import Scheduler
 from fumarole.engine.working_copy import WorkingCopy
@@ -100,6 +101,12 @@ class OnBoards(OfTheHour):
         return node.allocatable["cpu"] * (1 if self.favourite == "n1" else -1)
 
 
+class PartlyLasting(OnBoards):
+    @hookimpl
+    @cached(by=lambda task: None, reads="resources", lasting=True)
+    def predicate_fn(self, shape, node): ...
+
+
 class NowAndThen(OfTheHour):
     @hookimpl
     @active_if(lambda self: self.favourite == "n1")
@@ -107,14 +114,55 @@ class NowAndThen(OfTheHour):
         return node.name == "n1"
 
 
+class InTurns(NowAndThen):
+    @hookimpl
+    @active_if(lambda self: self.favourite == "n0")
+    def predicate_fn(self, task, node):
+        return None if node.name == "n0" else "not now"
+
+
 @pytest.mark.parametrize(
-    "plugin", [Plain, FewerParameters, ShapedByMethod, ShapedTwice, NormalizedByMethod, Bare, OnBoards, NowAndThen]
+    "plugin",
+    [
+        Plain,
+        FewerParameters,
+        ShapedByMethod,
+        ShapedTwice,
+        NormalizedByMethod,
+        Bare,
+        OnBoards,
+        PartlyLasting,
+        NowAndThen,
+        InTurns,
+    ],
 )
 def test_each_cycle_is_answered_by_its_own_plugin(cluster, plugin):
     cluster.node("n0", cpu=1)
     cluster.node("n1", cpu=2)
+    cluster.job("a", cpu="500m", pods=2)
+    bound = bound_at(*scheduler_for(cluster, hourly=plugin), range(4))
+    assert bound == [["a-0@n0", "a-1@n0"], ["a-0@n1", "a-1@n1"]] * 2
+
+
+def test_a_bare_hook_that_could_not_be_reused_gets_another_chance_in_the_next_cycle(cluster):
+    asked = Counter()
+
+    class FailsOnceOnAFullNode:
+        def __init__(self, session):
+            self.now = session.now
+
+        @hookimpl
+        @cached
+        def node_order_fn(self, task, node):
+            asked[self.now] += 1
+            return 1 / (node.idle["cpu"] + self.now)
+
+    cluster.nodes(20)
+    cluster.node("full", cpu=1)
+    cluster.job("running", cpu=1, on="full")
     cluster.job("a", cpu=1)
-    assert bound_at(*scheduler_for(cluster, hourly=plugin), range(4)) == [["a-0@n0"], ["a-0@n1"]] * 2
+    bound_at(*scheduler_for(cluster, fails=FailsOnceOnAFullNode), range(2))
+    assert asked[1] < 20 <= asked[0]
 
 
 def test_an_observer_sees_each_call_once_in_every_cycle(cluster):
@@ -122,18 +170,23 @@ def test_an_observer_sees_each_call_once_in_every_cycle(cluster):
 
     class Counting(Observer):
         def wrap(self, hook):
-            call = hook.call
+            call, by = hook.call, hook.by
+            hook.by = by and (lambda task: calls.append("by") or by(task))
             return lambda *arguments: calls.append(hook.name) or call(*arguments)
 
     class Checks:
         @hookimpl
         def pre_predicate_fn(self, task): ...
 
+        @hookimpl
+        @cached(by=lambda task: None, reads="static")
+        def predicate_fn(self, shape, node): ...
+
     cluster.node("n")
     cluster.job("a", cpu=1)
     scheduler, state = scheduler_for(cluster, checks=Checks)
     bound_at(Scheduler(scheduler.policy, observers=[Counting()]), state, range(3))
-    assert calls.count("pre_predicate_fn") == 3
+    assert calls.count("pre_predicate_fn") == calls.count("by") == 3
 
 
 def test_a_cycle_that_is_left_open_keeps_its_plugins(cluster):
@@ -209,25 +262,25 @@ def test_a_lasting_order_ends_with_a_change_of_nodes(cluster):
     cluster.job("small", cpu=2)
     cluster.job("large", cpu=3, pods=2, min_available=1)
     scheduler, state = scheduler_for(cluster, "allocate", orders=ordering(Counter(), lasting=True))
-    assert bound_at(scheduler, state, [0]) == [[]]
+    assert bound_at(scheduler, state, [0, 1]) == [[], []]
     state.put_node(StaticNode("new", Resources({"cpu": 3, "memory": "1Ti", "pods": 9})))
-    assert bound_at(scheduler, state, [1]) == [["large-1@new"]]
+    assert bound_at(scheduler, state, [2]) == [["large-1@new"]]
 
 
 def test_a_lasting_order_ends_when_its_hook_is_left_out(cluster):
     class Reverses:
         def __init__(self, session):
-            self.now = session.now
+            self.is_early = session.now < 2
 
         @hookimpl
         def job_likeness(self): ...
 
         @hookimpl
         def pre_predicate_fn(self, task):
-            return None if self.now else "not yet"
+            return "not yet" if self.is_early else None
 
         @hookimpl
-        @active_if(lambda self: not self.now)
+        @active_if(lambda self: self.is_early)
         @cached(lasting=True)
         def job_order_fn(self, job):
             return -job.tasks[0].request["cpu"]
@@ -235,7 +288,7 @@ def test_a_lasting_order_ends_when_its_hook_is_left_out(cluster):
     cluster.node("n", cpu=2)
     cluster.job("first", cpu=1)
     cluster.job("second", cpu=2)
-    assert bound_at(*scheduler_for(cluster, "allocate", reverses=Reverses), range(2)) == [[], ["first-0@n"]]
+    assert bound_at(*scheduler_for(cluster, "allocate", reverses=Reverses), range(3)) == [[], [], ["first-0@n"]]
 
 
 def test_a_job_that_is_like_no_other_gets_a_new_key_when_a_pod_is_edited(cluster):
@@ -254,10 +307,41 @@ def test_a_job_that_is_like_no_other_gets_a_new_key_when_a_pod_is_edited(cluster
     cluster.job("first", cpu=1)
     cluster.job("second", cpu=1)
     scheduler, state = scheduler_for(cluster, "allocate", urgent=UrgentPodsFirst)
-    assert bound_at(scheduler, state, [0]) == [[]]
+    assert bound_at(scheduler, state, [0, 1]) == [[], []]
     state.remove_pod("default/running-0")
     state.put_pod(attrs.evolve(Pod(*POD_FIELDS(state.tasks["default/second-0"])), labels={"urgent": ""}))
-    assert bound_at(scheduler, state, [1]) == [["second-0@n"]]
+    assert bound_at(scheduler, state, [2]) == [["second-0@n"]]
+
+
+@pytest.mark.parametrize(
+    ("listed", "last_pod"),
+    [("gang-0 gang-1", "placed"), ("gang-0 other-0", "placed"), ("apart-0 apart-1", "enlarged")],
+)
+def test_pods_are_put_in_order_anew_once_one_has_changed(cluster, listed, last_pod):
+    class PlacedAndLargeFirst:
+        @hookimpl
+        def job_likeness(self): ...
+
+        @hookimpl
+        @cached(lasting=True)
+        def task_order_fn(self, task):
+            return task.node is None, -task.request["cpu"]
+
+    cluster.node("n")
+    cluster.job("gang", cpu=1, pods=2)
+    cluster.job("other", cpu=1)
+    cluster.job("apart", cpu=1, pods=2, status={"nominatedNodeName": "n"})
+    cluster.job("large", cpu=2)
+    scheduler, state = scheduler_for(cluster, "allocate", orders=PlacedAndLargeFirst)
+    act, (first, last) = Act(scheduler.open(state, 0)), (state.tasks[f"default/{name}"] for name in listed.split())
+    act.heaps_by_queue()
+    assert list(act.task_heap([first, last])) == [first, last]
+    if last_pod == "placed":
+        state.move(last, Status.ALLOCATED, state.nodes["n"])
+    else:
+        state.respecify(last, state.tasks["default/large-0"].spec)
+        act.heaps_by_queue()
+    assert list(act.task_heap([first, last])) == [last, first]
 
 
 def test_the_key_of_a_job_that_holds_room_does_not_last(cluster):

@@ -1,4 +1,5 @@
 from contextlib import suppress
+from itertools import count
 
 import pytest
 
@@ -161,6 +162,36 @@ def test_a_statement_that_assumed_a_task_finished_cannot_be_committed(cluster):
 
     with pytest.raises(PluginError, match="assumed a task finished"):
         run_as_action(cluster, execute)
+
+
+def test_a_refusal_is_noted_unless_an_open_statement_supposes(cluster):
+    numbers = count()
+
+    class Refuses:
+        @hookimpl
+        def pre_predicate_fn(self, task):
+            return f"refusal {next(numbers)}"
+
+    def execute(session, act):
+        _, old, new, _ = parts(session)
+
+        def is_noted():
+            before = act.reason(new)
+            act.pre_predicate(new)
+            return act.reason(new) != before
+
+        with act.statement() as outer:
+            outer.assume_finished(old)
+            with act.statement(), act.statement() as inner:
+                inner.discard()
+                assert not is_noted()
+            outer.discard()
+            assert is_noted()
+            with suppress(ValueError), act.statement() as inner:
+                inner.assume_finished(new)
+            assert is_noted()
+
+    run_as_action(cluster, execute, Refuses)
 
 
 def test_a_protected_pod_cannot_be_evicted_even_by_an_action_that_never_asks(cluster):

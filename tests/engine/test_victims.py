@@ -1,6 +1,8 @@
 import pytest
 
-from fumarole import cached, hookimpl
+from fumarole import Resources, cached, hookimpl
+from fumarole.engine.clearable import Clearable
+from tests.engine.acting import scheduler_for
 
 PREEMPT = {"actions": "allocate, preempt", "cycles": 1}
 
@@ -54,3 +56,11 @@ def test_nodes_that_could_not_be_cleared_are_never_put_to_the_tiers(cluster):
     cluster.job("new", cpu=2)
     cluster.schedule(tiers=[[voter(asked, "undeclared"), "priority"]], **PREEMPT)
     assert asked == ["old-3"]
+
+
+def test_a_node_could_be_cleared_by_what_each_of_its_own_evictable_pods_holds(cluster):
+    for name, cpu in {"a": 1, "b": 2, "c": 3}.items():
+        cluster.node(name, cpu=cpu)
+        cluster.job(name, cpu=cpu, on=name, annotations={"volcano.sh/preemptable": str(name != "c").lower()})
+    _, state = scheduler_for(cluster)
+    assert Clearable(state.table, state.jobs.values()).could_fit(Resources({"cpu": 2})).tolist() == [False, True, False]

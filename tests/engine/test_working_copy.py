@@ -3,6 +3,7 @@ import random
 import pytest
 
 from fumarole.engine.working_copy import WorkingCopy
+from fumarole.model.kinds import RESOURCE_QUOTA, Kind
 from fumarole.offline.scenario import load_scenario
 
 
@@ -37,3 +38,12 @@ def test_objects_may_come_and_go_in_any_order(cluster, seed):
     for put, _, value, _ in chance.sample(objects, len(objects)):
         put(value)
     assert figures(state) == figures(WorkingCopy(snapshot))
+
+
+def test_the_quotas_are_counted_anew_only_when_one_has_changed():
+    state = WorkingCopy()
+    book = state.quotas
+    state.objects.put(Kind("v1/Service"), "default/s", {})
+    assert state.quotas is book
+    state.objects.put(RESOURCE_QUOTA, "default/q", {})
+    assert state.quotas is not book

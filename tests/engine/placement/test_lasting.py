@@ -3,6 +3,7 @@ import random
 import pytest
 
 from fumarole import PluginError, Resources, StaticNode, Status, cached, hookimpl
+from fumarole.engine.placement import placer
 from fumarole.engine.scheduler import Scheduler
 from fumarole.engine.working_copy import WorkingCopy
 from fumarole.offline.scenario import load_scenario
@@ -49,6 +50,11 @@ def test_nothing_lasts_beyond_a_change_of_nodes(cluster):
         state.put_node(StaticNode("new", Resources({"cpu": 1})))
 
     assert asked_in_each_cycle(cluster, "static", True, edit) == [20, 21, 21]
+
+
+def test_too_many_lasting_answers_are_forgotten(cluster, monkeypatch):
+    monkeypatch.setattr(placer, "_MOST_LASTING", 1)
+    assert asked_in_each_cycle(cluster, "static", True) == [20, 20, 20]
 
 
 def test_an_answer_about_a_whole_node_cannot_last(cluster):
