@@ -42,3 +42,13 @@ def test_a_cause_changes_with_an_object_or_at_a_time_that_a_plugin_named(cluster
         state.objects.put(PASSES, "day", {})
     scheduler.run_cycle(state, later, review=review)
     assert found == ["constraint", cause]
+
+
+def test_a_tainted_node_does_not_suit_a_pod_for_also_being_full(cluster):
+    cluster.node("n", resources={"cpu": 4, "pods": 1}, taints=["reserved:NoSchedule"])
+    cluster.job("old", cpu=1, on="n")
+    cluster.job("new", cpu=1)
+    scheduler, state = scheduler_for(cluster, predicates=None)
+    found = []
+    scheduler.run_cycle(state, 0, review=lambda cycle: found.append(Causes().of(cycle, state.jobs["default/new"])))
+    assert found == ["constraint"]

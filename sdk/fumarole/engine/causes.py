@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fumarole.answers import Cause
+from fumarole.answers import Cause, NoRoom
 from fumarole.engine.cohorts import Cohort
 from fumarole.engine.cycle import Cycle
 from fumarole.engine.decisions import Decisions
@@ -188,9 +188,14 @@ def suitable(cycle: Cycle, task: Task) -> tuple[Mask, Sieve]:
     sieve = cycle.placer.sieve(task, suits)
     for _, refused, reasons in sieve.refusals:
         for_good = refused & sieve.hopeless
-        suits[for_good] = [getattr(why, "cause", None) not in (None, "constraint") for why in reasons[for_good]]
+        suits[for_good] = [_leaves_it_suitable(why) for why in reasons[for_good]]
     large_enough = suits & fitting(table, task.request, "allocatable")
     return large_enough if large_enough.any() else suits, sieve
+
+
+def _leaves_it_suitable(why: str) -> bool:
+    """The first reason against a hopeless node. A `NoRoom` only hides a later check that failed, as of taints."""
+    return not isinstance(why, NoRoom) and getattr(why, "cause", None) not in (None, "constraint")
 
 
 def pods_needed(job: Job, task: Task) -> int:
