@@ -1,6 +1,6 @@
 """Runs a function as the only action of one cycle, or a scheduler one cycle at a time."""
 
-from fumarole import hookimpl
+from fumarole import Status, hookimpl
 from fumarole.engine.scheduler import Scheduler
 from fumarole.engine.working_copy import WorkingCopy
 from fumarole.offline.scenario import load_scenario
@@ -15,6 +15,17 @@ def scheduler_for(cluster, actions="enqueue, allocate", **plugins):
     config = {"actions": actions, "tiers": [{"plugins": [{"name": name} for name in plugins]}]}
     scenario = load_scenario(cluster.manifests, config, plugins={name: cls for name, cls in plugins.items() if cls})
     return Scheduler(scenario.policy), WorkingCopy(scenario.snapshot)
+
+
+def bound_at(scheduler, state, times):
+    """Whatever is bound is pending again in the next cycle."""
+    found = []
+    for now in times:
+        binds = scheduler.run_cycle(state, now).binds
+        found.append([f"{made.task.name}@{made.node.name}" for made in binds])
+        for made in binds:
+            state.move(made.task, Status.PENDING, None)
+    return found
 
 
 def recorder(events):

@@ -110,6 +110,12 @@ def test_a_write_that_could_not_be_sent_is_the_plugins_fault(theatre, step, fix)
         theatre.schedule(type("Mine", (Usher,), {"pre_bind": hookimpl(lambda self: [step])}))
 
 
+def test_a_write_that_is_not_in_a_list_is_told_so(theatre):
+    theatre.job("one", cpu=1)
+    with pytest.raises(PluginError, match="Put it in a list"):
+        theatre.schedule(type("Mine", (Usher,), {"pre_bind": hookimpl(lambda self: Write(SEATS, "a", {}))}))
+
+
 class NotOnFirst:
     @hookimpl
     def post_predicate_fn(self, node):

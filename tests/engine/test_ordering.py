@@ -3,7 +3,7 @@ from functools import cmp_to_key
 
 import pytest
 
-from fumarole import cached, hookimpl
+from fumarole import PluginError, cached, hookimpl
 from fumarole.engine.heaps import Heap, SettledHeap
 from tests.engine.acting import run_as_action
 
@@ -223,3 +223,16 @@ def test_a_key_that_goes_by_the_phase_is_asked_again_once_the_job_is_admitted(cl
     cluster.job("b", cpu=1)
     run_as_action(cluster, execute, tiers=[[AdmittedFirst]])
     assert orders == [["a", "b"], ["b", "a"]]
+
+
+def test_keys_that_cannot_be_compared_are_blamed_as_answers(cluster):
+    class Mixed:
+        @hookimpl
+        def job_order_fn(self, job):
+            return "first" if job.name == "a" else ("second",)
+
+    cluster.node("n")
+    cluster.job("a", cpu=1)
+    cluster.job("b", cpu=1)
+    with pytest.raises(PluginError, match=r"mixed, job_order_fn: returned .* cannot be compared with another key"):
+        cluster.schedule(Mixed)

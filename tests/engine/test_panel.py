@@ -1,35 +1,20 @@
-"""Hooks and order keys outlast a cycle, and plugins do not."""
+"""Hooks outlast a cycle, and plugins do not."""
 
 import random
 import weakref
 from collections import Counter
 
-import attrs
 import pytest
 
-from fumarole import Resources, StaticNode, Status, active_if, cached, hookimpl
+from fumarole import Nodes, Status, active_if, cached, hookimpl
 from fumarole.collector import collector_paused
-from fumarole.engine.act import Act
 from fumarole.engine.observers import Observer
 from fumarole.engine.scheduler import Scheduler
 from fumarole.engine.working_copy import WorkingCopy
 from fumarole.model import node_table
-from fumarole.model.copies import POD_FIELDS
-from fumarole.model.snapshot import Pod
 from fumarole.offline.scenario import load_scenario
 from fumarole.testing import random_cluster
-from tests.engine.acting import scheduler_for
-
-
-def bound_at(scheduler, state, times):
-    """Whatever is bound is pending again in the next cycle."""
-    found = []
-    for now in times:
-        binds = scheduler.run_cycle(state, now).binds
-        found.append([f"{made.task.name}@{made.node.name}" for made in binds])
-        for made in binds:
-            state.move(made.task, Status.PENDING, None)
-    return found
+from tests.engine.acting import bound_at, scheduler_for
 
 
 class OfTheHour:
@@ -221,158 +206,25 @@ def test_a_plugin_is_freed_without_the_collector_once_the_next_cycle_begins(clus
         assert built[-1]() is None
 
 
-def ordering(asked, *, lasting):
-    class Orders:
-        def __init__(self, session):
-            self.sign = 1 if session.total["cpu"] < 2 else -1
-
-        @hookimpl
-        def job_likeness(self): ...
-
-        @hookimpl
-        @cached(lasting=lasting)
-        def job_order_fn(self, job):
-            asked["job"] += 1
-            return self.sign * job.tasks[0].request["cpu"]
-
-        @hookimpl
-        @cached(lasting=lasting)
-        def task_order_fn(self, task):
-            asked["task"] += 1
-            return self.sign * int(task.name[-1])
-
-    return Orders
-
-
-@pytest.mark.parametrize(("lasting", "cycles_asked"), [(True, 0), (False, 2)])
-def test_a_lasting_order_is_not_asked_again_about_jobs_that_go_on_waiting(cluster, lasting, cycles_asked):
-    asked = Counter()
-    cluster.node("n", cpu=1)
-    cluster.job("a", cpu=2, pods=3)
-    cluster.job("b", cpu=3)
-    scheduler, state = scheduler_for(cluster, "allocate", gang=None, orders=ordering(asked, lasting=lasting))
-    bound_at(scheduler, state, [0, 1])
-    before = asked.copy()
-    bound_at(scheduler, state, [2, 3])
-    assert asked - before == Counter(job=2 * cycles_asked, task=3 * cycles_asked)
-
-
-def test_a_lasting_order_ends_with_a_change_of_nodes(cluster):
-    cluster.node("n", cpu=1)
-    cluster.job("small", cpu=2)
-    cluster.job("large", cpu=3, pods=2, min_available=1)
-    scheduler, state = scheduler_for(cluster, "allocate", orders=ordering(Counter(), lasting=True))
-    assert bound_at(scheduler, state, [0, 1]) == [[], []]
-    state.put_node(StaticNode("new", Resources({"cpu": 3, "memory": "1Ti", "pods": 9})))
-    assert bound_at(scheduler, state, [2]) == [["large-1@new"]]
-
-
-def test_a_lasting_order_ends_when_its_hook_is_left_out(cluster):
-    class Reverses:
-        def __init__(self, session):
-            self.is_early = session.now < 2
-
-        @hookimpl
-        def job_likeness(self): ...
-
-        @hookimpl
-        def pre_predicate_fn(self, task):
-            return "not yet" if self.is_early else None
-
-        @hookimpl
-        @active_if(lambda self: self.is_early)
-        @cached(lasting=True)
-        def job_order_fn(self, job):
-            return -job.tasks[0].request["cpu"]
-
-    cluster.node("n", cpu=2)
-    cluster.job("first", cpu=1)
-    cluster.job("second", cpu=2)
-    assert bound_at(*scheduler_for(cluster, "allocate", reverses=Reverses), range(3)) == [[], [], ["first-0@n"]]
-
-
-def test_a_job_that_is_like_no_other_gets_a_new_key_when_a_pod_is_edited(cluster):
-    class UrgentPodsFirst:
-        @hookimpl
-        def job_likeness(self, job):
-            return job
-
-        @hookimpl
-        @cached(lasting=True)
-        def job_order_fn(self, job):
-            return "urgent" not in job.tasks[0].labels
-
-    cluster.node("n", cpu=1)
-    cluster.job("running", cpu=1, on="n")
-    cluster.job("first", cpu=1)
-    cluster.job("second", cpu=1)
-    scheduler, state = scheduler_for(cluster, "allocate", urgent=UrgentPodsFirst)
-    assert bound_at(scheduler, state, [0, 1]) == [[], []]
-    state.remove_pod("default/running-0")
-    state.put_pod(attrs.evolve(Pod(*POD_FIELDS(state.tasks["default/second-0"])), labels={"urgent": ""}))
-    assert bound_at(scheduler, state, [2]) == [["second-0@n"]]
-
-
-@pytest.mark.parametrize(
-    ("listed", "last_pod"),
-    [("gang-0 gang-1", "placed"), ("gang-0 other-0", "placed"), ("apart-0 apart-1", "enlarged")],
-)
-def test_pods_are_put_in_order_anew_once_one_has_changed(cluster, listed, last_pod):
-    class PlacedAndLargeFirst:
-        @hookimpl
-        def job_likeness(self): ...
-
-        @hookimpl
-        @cached(lasting=True)
-        def task_order_fn(self, task):
-            return task.node is None, -task.request["cpu"]
-
-    cluster.node("n")
-    cluster.job("gang", cpu=1, pods=2)
-    cluster.job("other", cpu=1)
-    cluster.job("apart", cpu=1, pods=2, status={"nominatedNodeName": "n"})
-    cluster.job("large", cpu=2)
-    scheduler, state = scheduler_for(cluster, "allocate", orders=PlacedAndLargeFirst)
-    act, (first, last) = Act(scheduler.open(state, 0)), (state.tasks[f"default/{name}"] for name in listed.split())
-    act.heaps_by_queue()
-    assert list(act.task_heap([first, last])) == [first, last]
-    if last_pod == "placed":
-        state.move(last, Status.ALLOCATED, state.nodes["n"])
-    else:
-        state.respecify(last, state.tasks["default/large-0"].spec)
-        act.heaps_by_queue()
-    assert list(act.task_heap([first, last])) == [last, first]
-
-
-def test_the_key_of_a_job_that_holds_room_does_not_last(cluster):
-    cluster.node("n", cpu=3)
-    cluster.job("grows", cpu=1, pods=4, min_available=1)
-    cluster.job("other", cpu=1, pods=4, min_available=1)
-    scheduler, state = scheduler_for(cluster, "allocate", drf=None)
-    assert [made.task.name for made in scheduler.run_cycle(state, 0).binds] == ["grows-0", "other-0", "grows-1"]
-    scheduler.run_cycle(state, 1)
-    state.remove_pod("default/grows-0")
-    assert [made.task.name for made in scheduler.run_cycle(state, 2).binds] == ["grows-2"]
-
-
 @pytest.mark.parametrize("seed", range(4))
-def test_a_worn_node_table_is_replaced_and_nothing_else_changes(seed, monkeypatch):
+def test_a_long_log_of_changes_is_cut_and_nothing_else_changes(seed, monkeypatch):
     described = random_cluster(seed)
     scenario = load_scenario(described.manifests, "preset:cce", now=described.now)
 
     def play():
         scheduler, state = Scheduler(scenario.policy), WorkingCopy(scenario.snapshot)
-        chance, tables, binds = random.Random(1), set(), []
+        chance, binds = random.Random(1), []
+        kept = Nodes(state.table, state.table.all_rows)
         for _ in range(15):
             binds += [(made.task.key, made.node.name) for made in scheduler.run_cycle(state, described.now).binds]
-            tables.add(state.table)
+            binds.append(kept.idle["cpu"].tolist())
             for task in state.tasks.values():
                 if task.job and task.node and chance.random() < 0.3:
                     state.move(task, Status.PENDING, None)
-        return binds, len(tables)
+        return binds, state.table.cuts
 
-    binds, tables = play()
+    binds, cuts = play()
     monkeypatch.setattr(node_table, "_MOST_CHANGES", 3 - 20 * len(scenario.snapshot.nodes))
-    binds_when_worn, tables_when_worn = play()
-    assert (binds_when_worn, tables) == (binds, 1)
-    assert tables_when_worn > 1
+    binds_with_cuts, more_cuts = play()
+    assert (binds_with_cuts, cuts) == (binds, 0)
+    assert more_cuts > 1

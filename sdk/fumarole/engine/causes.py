@@ -39,7 +39,7 @@ class _Pool(dict[str, float]):
     """The nodes that a kind of pod could have if they were empty, and what they have free of each resource."""
 
     def __init__(self, nodes: Nodes) -> None:
-        self.nodes, self.version = nodes, -1
+        self.nodes, self.version = nodes, (-1, -1)
 
     def __missing__(self, resource: str) -> float:
         self[resource] = free = float(np.add.reduce(np.maximum(self.nodes.future_idle.raw[resource], 0)))
@@ -66,7 +66,7 @@ class Causes:
         self._known: dict[tuple[Hashable, PodSpec], tuple[_Pool, float]] = {}
         """By a job's likeness and a pod's spec."""
         self._demands: dict[tuple[Cohort | None, PodSpec], _Demand] = {}
-        self._version, self._objects_changed, self._known_until = 0, 0, math.inf
+        self._version, self._objects_changed, self._known_until = (0, 0), 0, math.inf
 
     def of(self, cycle: Cycle, job: Job, decisions: Decisions | None = None) -> Cause:
         """`decisions` are those of an earlier cycle on the same cluster, where `cycle` was opened only to ask."""
@@ -134,7 +134,8 @@ class Causes:
     def _catch_up(self, cycle: Cycle) -> None:
         """Which nodes suit a pod can change with the nodes, the objects, and at a time that a plugin has named."""
         table, objects_changed, cohorts = cycle.cluster.table, cycle.cluster.objects.version, cycle.cohorts()
-        self._cycle, self._version, self._cohorts = cycle, len(table.changes), cohorts.by_job if cohorts else {}
+        self._cycle, self._cohorts = cycle, cohorts.by_job if cohorts else {}
+        self._version = table.cuts, len(table.changes)
         if table is not self._table or len(self._pools) + len(self._known) > _MOST_SPECS:
             self._table, self._pools, self._known = table, {}, {}
         if objects_changed != self._objects_changed or cycle.now >= self._known_until:

@@ -19,12 +19,13 @@ class Panel:
         self.tiers = Tiers(switchboard)
         self.orders = Orders(self.tiers)
         self._placer: Placer | None = None
+        self._cuts = 0
 
     def placer(self, cluster: WorkingCopy, *, caching: bool) -> Placer:
         """A node that comes, goes or is edited makes a new table, and nothing that was known holds for that."""
-        if self._placer and self._placer.table is cluster.table:
+        if self._placer and self._placer.table is cluster.table and self._cuts == cluster.table.cuts:
             self._placer.start_cycle()
         else:
             checks, scores, pickers = _ABOUT_NODES(self.switchboard)
-            self._placer = Placer(cluster, checks, scores, pickers, caching)
+            self._placer, self._cuts = Placer(cluster, checks, scores, pickers, caching), cluster.table.cuts
         return self._placer

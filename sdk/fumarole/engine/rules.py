@@ -196,6 +196,8 @@ def steps(hooks: Sequence[Hook], task: Task, node: Node) -> Iterator[tuple[Hook,
         if isinstance(answer, str):
             yield hook, hook.refusal(answer, task, node)
             return
+        if isinstance(answer, Write | Wait):
+            raise hook.answered(answer, "Put it in a list", task, node)
         for step in hook.as_list(answer, task, node) or ():
             if not _is_step(step):
                 fix = "Give only Wait with a timeout in seconds, and Write with a key and a map of JSON data"

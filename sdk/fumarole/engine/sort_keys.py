@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from fumarole.engine.hooks import Hook
-from fumarole.errors import FAULTS
+from fumarole.errors import FAULTS, describe
 
 _NUMBERS = frozenset([int, bool])
 
@@ -42,7 +42,8 @@ class _Blamed:
         try:
             return bool(test(self._key, other._key if type(other) is _Blamed else other))
         except FAULTS as error:
-            raise self._hook.raised(error, *self._arguments) from error
+            fix = f"It cannot be compared with another key: {describe(error)}"
+            raise self._hook.answered(self._key, fix, *self._arguments) from error
 
     def __eq__(self, other: object) -> bool:
         return self._compare(lambda a, b: a == b, other)

@@ -104,8 +104,7 @@ class WorkingCopy:
 
     def start_cycle(self) -> dict[Job, None]:
         """Returns the jobs that changed or went since the last cycle began."""
-        if self._table and self._table.is_worn:
-            self._table = None
+        self.table.cut_long_log()
         self.shifted.clear()
         changed, self.changed = self.changed, {}
         for job in changed:

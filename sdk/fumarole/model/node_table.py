@@ -37,16 +37,18 @@ class NodeTable:
         self.all_rows = _read_only(np.arange(self.size))
         self.changes: list[int] = []
         """The row of every change. A cache remembers how far it has read."""
+        self.cuts = 0
+        """How often that log has begun anew, after which such a cache has to as well."""
         self.total = Resources.sum(size * count for size, count in Counter(map(_ALLOCATABLE, self.nodes)).items())
         self._sums: dict[str, _SumMatrix] = {}
         self._twins: _Twins | None = None
         self._labels: dict[str, NDArray[np.object_]] = {}
         self._domains: dict[str, Rows] = {}
 
-    @property
-    def is_worn(self) -> bool:
-        """The log is never cut, so a long run has to start afresh now and then."""
-        return len(self.changes) > _MOST_CHANGES + 20 * self.size
+    def cut_long_log(self) -> None:
+        """Between two cycles."""
+        if len(self.changes) > _MOST_CHANGES + 20 * self.size:
+            self.changes, self.cuts, self._sums, self._twins = [], self.cuts + 1, {}, None
 
     def changed_since(self, seen: int) -> list[int]:
         rows = self.changes[seen:]

@@ -101,7 +101,7 @@ class Simulator:
 
     @property
     def nodes(self) -> Nodes:
-        """Ask again after each step: one that is kept may stop following the cluster."""
+        """Ask again once a node has come, gone or been edited."""
         table = self._playback.cluster.table
         return Nodes(table, table.all_rows)
 
