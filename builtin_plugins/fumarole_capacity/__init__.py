@@ -177,10 +177,12 @@ class Capacity:
         return list(lending.borrowers(request, self._branches[queue], in_order, self._levels))
 
     @hookimpl
+    @cached
     def gang_victims(self, job: Job, candidates: Sequence[Task]) -> Sequence[Task]:
-        if all(victim.job and victim.job.queue is job.queue for victim in candidates):
-            return candidates
-        return [] if self.fault else list(lending.beyond_deserved((one, self._leaf_of(one)) for one in candidates))
+        lent = [one for one in candidates if not (one.job and one.job.queue is job.queue)]
+        taken = () if self.fault else lending.beyond_deserved((one, self._leaf_of(one)) for one in lent)
+        spared = set(lent).difference(taken)
+        return [one for one in candidates if one not in spared]
 
     @hookimpl
     @_tree

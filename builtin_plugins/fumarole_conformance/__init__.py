@@ -27,6 +27,7 @@ class Conformance:
         return self.preemptable(candidates)
 
     @hookimpl
+    @cached
     def gang_victims(self, candidates: Sequence[Task]) -> list[Task]:
         return self.preemptable(candidates)
 

@@ -159,6 +159,7 @@ class Gang:
         return self.preemptable(candidates)
 
     @hookimpl
+    @cached
     def gang_victims(self, candidates: Sequence[Task]) -> Sequence[Task]:
         """The actions that ask this mind gangs themselves."""
         return candidates

@@ -36,6 +36,7 @@ class Priority:
         return -max([0, *(task.priority for task in subgroup.tasks)])
 
     @hookimpl
+    @cached
     def gang_victims(self, job: Job, candidates: Sequence[Task]) -> list[Task]:
         """Between queues, priority has no say."""
         return [

@@ -302,7 +302,8 @@ def gang_victims(job: Job, candidates: Sequence[Task]) -> Iterable[Task] | None:
     """Which of these pods may be evicted for a whole job. Asked once for a domain, in the order of eviction.
 
     gangpreempt offers pods of the job's own queue, and gangreclaim those of others. Neither asks `preemptable` or
-    `reclaimable`, and they mind their victims' gangs themselves.
+    `reclaimable`, and they mind their victims' gangs themselves. Under a bare `@cached`, it may be asked about the
+    first few pods before all.
     """
 
 

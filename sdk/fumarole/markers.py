@@ -69,6 +69,8 @@ class cached(_Declaration):
     `lasting`, a job's or task's key is reused in later cycles too. It must then depend only on the plugin's arguments,
     that job or task, and what the nodes have in all.
 
+    On `gang_victims`, a bare `@cached` promises that a pod's fate does not depend on the candidates behind it.
+
     `preemptable` and `reclaimable` receive `shape` too, and need no `by` if they take none. With `reads="own"` they
     read only the candidates and their jobs, and of their queues what `by_queue` returns; None there means that it
     cannot tell. With `reads="cluster"`, which goes without saying for a hook that has no `task` parameter, they may

@@ -1,13 +1,13 @@
 """A job's possible victims in two bundles: those that its gang can spare, and the rest."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from operator import attrgetter
 
 import attrs
 
-from fumarole import Counts, Job, Nodes, Resources, Subgroup, Task
+from fumarole import Counts, Job, Resources, Subgroup, Task
 
 
 @attrs.define(eq=False)
@@ -41,27 +41,6 @@ class Bundle:
         )
         gain = sum(min(freed[name], need.raw[name]) / need.raw[name] for name in names)
         return gain / sum(whole[name] / need.raw[name] for name in names)
-
-
-class Stock:
-    """The room on some nodes, and the bundles of the candidates there. Only a job that loses a pod is bundled anew."""
-
-    def __init__(self, nodes: Nodes, candidates: Iterable[Task], evicted: Sequence[Task]) -> None:
-        """`evicted` is the action's own list, which grows."""
-        self._nodes, self._evicted, self._seen = set(nodes), evicted, len(evicted)
-        self._room = Resources.sum(amount for node in nodes for amount in (node.idle, node.releasing))
-        by_job: dict[Job | None, list[Task]] = {}
-        for task in candidates:
-            by_job.setdefault(task.job, []).append(task)
-        self._bundles = {job: list(bundles_of(job, tasks)) for job, tasks in by_job.items() if job}
-
-    def current(self) -> tuple[Resources, list[Bundle]]:
-        gone, self._seen = dict.fromkeys(self._evicted[self._seen :]), len(self._evicted)
-        self._room = Resources.sum([self._room, *(victim.request for victim in gone if victim.node in self._nodes)])
-        for job in {victim.job for victim in gone if victim.job} & self._bundles.keys():
-            left = [task for bundle in self._bundles[job] for task in bundle.tasks if task not in gone]
-            self._bundles[job] = list(bundles_of(job, left))
-        return self._room, [bundle for bundles in self._bundles.values() for bundle in bundles]
 
 
 def bundles_of(job: Job, candidates: Iterable[Task]) -> Iterator[Bundle]:

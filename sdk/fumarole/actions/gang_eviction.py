@@ -2,22 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import accumulate, chain, islice
 from operator import attrgetter
 
 from fumarole import Act, Does, Domain, Job, Queue, Reason, Resources, Session, Statement, Status, Subgroup, Task
 from fumarole.actions.arguments import GangArguments
-from fumarole.actions.bundles import Bundle, Stock
+from fumarole.actions.bundles import Bundle
 from fumarole.actions.making_room import heap_of_claimants
+from fumarole.actions.stock import Served, Stock
 from fumarole.actions.turns import Worklist
 from fumarole.actions.worksheet import Worksheet
 
 _PREEMPTABLE = "volcano.sh/preemptable"
+_BUNDLES_FOR_A_POD = 8
+"""So many are tried before all are put in order and offered to the tiers."""
 _TRUE = ("1", "t", "T", "true", "TRUE", "True")
 
 
 class _GangEviction(ABC):
     does = Does(evicts=True, asks=("gang_victims", "job_starving"))
+    _orders_by_need = False
 
     def __init__(self, args: GangArguments) -> None:
         self._args = args
@@ -25,7 +30,7 @@ class _GangEviction(ABC):
         """Why the latest dry run did not work."""
         self._stocks: dict[tuple[bytes, int], Stock] = {}
         """For the queue that is being served: by a domain's nodes and the claimant's priority."""
-        self._evicted: list[Task] = []
+        self._served: list[Served] = []
         self._needs: dict[Resources, Resources] = {}
         """Equal needs are made one object, which a bundle recognises at a glance."""
 
@@ -72,19 +77,40 @@ class _GangEviction(ABC):
 
     def _clear(self, domain: Domain, sheet: Worksheet, demand: Sequence[Task], is_ready: bool) -> Reason | None:
         """Evict for the job in this domain, or say why that would not help."""
-        act, claimant, need = self._act, demand[0], Resources.sum(task.request for task in demand)
+        claimant, need = demand[0], Resources.sum(task.request for task in demand)
         job, need = _job_of(claimant), self._needs.setdefault(need, need)
-        room, offered = self._stock(domain, job).current()
-        offered = self._in_order(offered, claimant, need)
+        stock, in_order = self._stock(domain, job), partial(self._in_order, claimant=claimant, need=need)
+        evict = partial(self._evict_until_it_fits, claimant, need, stock.room, domain, sheet, is_ready)
+        first = stock.first(_BUNDLES_FOR_A_POD * len(demand), in_order, need if self._orders_by_need else None)
+        is_permitted = first and self._act.first_gang_victims(job, _tasks_of(first))
+        if is_permitted and evict([bundle for bundle in first if bundle.is_safe or self._args.breaks_gangs]):
+            return None
+        offered = in_order(stock.all())
         bundles = self._permitted(job, domain, offered)
         if not bundles:
             text = "none of its possible victims may go" if offered else "there is no pod that it may evict"
             return Reason(text, code="victims-spared" if offered else "no-victims")
-        if not any(map(need.fits_in, accumulate((bundle.freed for bundle in bundles), initial=room))):
+        if not any(map(need.fits_in, accumulate((bundle.freed for bundle in bundles), initial=stock.room))):
             self._tell(job, domain, bundles, "too little, even with all the others")
             return Reason(
                 "it would lack room even if every pod that it may evict were gone", code="too-little-to-evict"
             )
+        if evict(bundles):
+            return None
+        self._tell(job, domain, bundles, "did not help")
+        return Reason(f"evicting did not help ({self._failure})", code="no-eviction-helps")
+
+    def _evict_until_it_fits(
+        self,
+        claimant: Task,
+        need: Resources,
+        room: Resources,
+        domain: Domain,
+        sheet: Worksheet,
+        is_ready: bool,
+        bundles: list[Bundle],
+    ) -> bool:
+        act, job = self._act, _job_of(claimant)
         with act.statement() as attempt:
             for taken, bundle in enumerate(bundles, 1):
                 for victim in bundle.tasks:
@@ -95,15 +121,15 @@ class _GangEviction(ABC):
                     self._tell(job, domain, bundles[:taken], "evicted")
                     act.tried(job, domain.name, "chosen")
                     if attempt.commit():
-                        self._evicted += (victim for bundle in bundles[:taken] for victim in bundle.tasks)
-                    return None
-        self._tell(job, domain, bundles, "did not help")
-        return Reason(f"evicting did not help ({self._failure})", code="no-eviction-helps")
+                        self._served.append((job, _tasks_of(bundles[:taken])))
+                    return True
+        return False
 
     def _stock(self, domain: Domain, claimant: Job) -> Stock:
         key = domain.nodes.rows.tobytes(), claimant.priority
         if key not in self._stocks:
-            self._stocks[key] = Stock(domain.nodes, self._candidates(domain, claimant), self._evicted)
+            self._stocks[key] = Stock(domain.nodes, self._candidates(domain, claimant), self._served)
+        self._stocks[key].catch_up()
         return self._stocks[key]
 
     def _candidates(self, domain: Domain, claimant: Job) -> Iterator[Task]:
@@ -112,7 +138,7 @@ class _GangEviction(ABC):
                 yield task
 
     def _permitted(self, job: Job, domain: Domain, bundles: list[Bundle]) -> list[Bundle]:
-        candidates = [task for bundle in bundles for task in bundle.tasks]
+        candidates = _tasks_of(bundles)
         permitted = self._act.gang_victims(job, candidates)
         if len(permitted) == len(candidates) and self._args.breaks_gangs:
             return bundles
@@ -192,6 +218,7 @@ class GangReclaim(_GangEviction):
     """Evicts other queues' jobs for a starving job, by the bundle, until all of the job has room."""
 
     does = Does(evicts=True, asks=("gang_victims", "job_starving", "preemptive"))
+    _orders_by_need = True
 
     def _serves(self, queue: Queue) -> bool:
         return not self._act.overused(queue)
@@ -208,6 +235,10 @@ class GangReclaim(_GangEviction):
         return _safe_first(
             sorted(bundles, key=lambda one: (loses[one.job.queue], -one.gain_for_cost(need), one.job.key))
         )
+
+
+def _tasks_of(bundles: list[Bundle]) -> list[Task]:
+    return [task for bundle in bundles for task in bundle.tasks]
 
 
 def _safe_first(bundles: list[Bundle]) -> list[Bundle]:

@@ -1,11 +1,11 @@
 """What an action can do. The built-in actions use nothing else."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from fumarole.engine.binding import bind_all
 from fumarole.engine.questions import Questions
 from fumarole.engine.statement import Statement
-from fumarole.engine.victims import VictimPool, for_gang, named_victims, permitted
+from fumarole.engine.victims import VictimPool, for_gang, named_victims, permits_first, permitted
 from fumarole.model.snapshot import Status
 from fumarole.model.state import Job, Task
 
@@ -24,6 +24,13 @@ class Act(Questions):
     def gang_victims(self, job: Job, candidates: Iterable[Task]) -> list[Task]:
         """Those that the tiers permit for a whole job, of pods in the order of their eviction."""
         return for_gang(self._cycle, job, candidates).victims
+
+    def first_gang_victims(self, job: Job, first: Sequence[Task]) -> bool:
+        """Whether `gang_victims` would permit all these pods, whichever came behind them. False if that is not certain.
+
+        True also says that jobs and queues keep their order for as long as their own pods stay as they are.
+        """
+        return permits_first(self._cycle, job, first)
 
     def victim_pool(self, jobs: Iterable[Job]) -> VictimPool:
         """The pods that evictions may draw on. Keep it for as long as the same jobs are fair game."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from operator import attrgetter
 
 import numpy as np
@@ -167,6 +167,16 @@ def permitted(cycle: Cycle, victims: Iterable[Task], claimant: Task | None) -> P
 def for_gang(cycle: Cycle, job: Job, victims: Iterable[Task]) -> Permitted:
     cycle.notes.looks_for_victims()
     return _ask_tiers(cycle, "gang_victims", _candidates(victims), job)
+
+
+def permits_first(cycle: Cycle, job: Job, first: Sequence[Task]) -> bool:
+    """A plugin that spares any might leave its tier with none of these, and yet with others, which then stand."""
+    is_explained = cycle.node_watchers or cycle.is_followed(job)
+    is_declared = all(hook.cached for hook in cycle.tiers.hooks["gang_victims"])
+    if is_explained or not (cycle.caches and is_declared and cycle.orders.jobs.is_own and cycle.orders.queues.is_own):
+        return False
+    victims, sparing, _ = for_gang(cycle, job, first)
+    return not sparing and len(victims) == len(first)
 
 
 def _candidates(tasks: Iterable[Task]) -> list[Task]:

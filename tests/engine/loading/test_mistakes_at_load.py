@@ -68,6 +68,7 @@ def wrapping(self):
         ("predicate_fn", hookimpl(cached(**by_name, reads="all")(lambda self: None)), 'not one of "static"'),
         ("predicate_fn", hookimpl(cached(**by_name, reads="node", normalize=abs)(lambda self: None)), "normalize="),
         ("job_order_fn", hookimpl(cached(**by_name, reads="node")(lambda self: None)), '@cached(reads="own")'),
+        ("gang_victims", hookimpl(cached(reads="own")(lambda self: None)), "only be under a bare @cached"),
         ("queue_order_fn", hookimpl(cached(lasting=True)(lambda self: None)), "only the keys of jobs and tasks"),
         ("overused", hookimpl(cached(lambda self: None)), "Remove @cached"),
         ("preemptable", hookimpl(cached(lambda self, task: None)), "a victim hook can only be declared"),

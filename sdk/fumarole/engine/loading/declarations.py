@@ -13,6 +13,8 @@ def declaration_mistake(hook: str, declared: cached, taken: Collection[str]) -> 
         return _order_mistake(hook, declared)
     if hook in VICTIM_HOOKS:
         return _victim_mistake(declared, taken)
+    if hook == "gang_victims":
+        return None if declared == cached() else "gang_victims can only be under a bare @cached"
     if declared.by_queue:
         return "only victim hooks are cached by queue. Remove by_queue="
     if hook not in NODE_HOOKS:

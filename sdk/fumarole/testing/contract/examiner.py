@@ -153,7 +153,10 @@ class Examiner:
             others = [task for task in self.victims(list(self._cluster.tasks.values())) if task.job is not job]
             for queue in dict.fromkeys(task.job.queue for task in others if task.job):
                 candidates = sorted((one for one in others if one.job and one.job.queue is queue), key=lambda t: t.key)
-                yield Fact(hook, (job, queue), plain(hook.ask_for_list(job, tuple(candidates))))
+                permitted = hook.ask_for_list(job, tuple(candidates))
+                if hook.cached:
+                    _hold_to_first_few(hook, job, candidates, permitted)
+                yield Fact(hook, (job, queue), plain(permitted))
         elif has_domains and hook.name == "domain_order_fn":
             for subgroup in job.subgroups:
                 yield Fact(hook, (subgroup,), [plain(hook.ask(subgroup, everywhere, tied)) for tied in (False, True)])
@@ -284,6 +287,15 @@ def _read_of(hook: Hook, candidates: Sequence[Task]) -> Hashable:
     jobs = [victim.job for victim in candidates if victim.job]
     of_queues = [hook.shape_of_queue(job.queue) for job in jobs if hook.by_queue]
     return None if None in of_queues else (*map(_own_tasks, jobs), *of_queues)
+
+
+def _hold_to_first_few(hook: Hook, job: Job, candidates: list[Task], permitted: list[Task] | None) -> None:
+    for count in range(1, len(candidates)):
+        first = candidates[:count]
+        alone = hook.ask_for_list(job, tuple(first))
+        if (alone is None) != (permitted is None) or set(alone or ()) != set(permitted or ()).intersection(first):
+            problem = f"{hook.method} for {plain(job)} answers otherwise about {plain(first)} when more pods follow"
+            raise Breach("cached", f"{problem}. Remove @cached")
 
 
 def _own_tasks(item: Task | Job | Subgroup | Queue) -> Hashable:
