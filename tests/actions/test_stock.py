@@ -4,8 +4,11 @@ import random
 
 import pytest
 
+import fumarole
 from fumarole import cached, hookimpl
 from fumarole.actions import gang_eviction
+from fumarole.actions.stock import Stock
+from fumarole.engine.working_copy import WorkingCopy
 from fumarole.offline.run import play
 from fumarole.offline.scenario import load_scenario
 from fumarole.testing import Cluster, assert_contract
@@ -42,6 +45,87 @@ def test_decisions_and_reasons_are_those_of_asking_about_all(seed, monkeypatch):
     scenario = crowded(seed)
     fast, plain = (play(scenario, cycles=1, caching=caching).result() for caching in (True, False))
     assert fast == plain
+
+
+@pytest.fixture
+def one_at_a_time(monkeypatch):
+    monkeypatch.setattr(gang_eviction, "_BUNDLES_FOR_A_POD", 1)
+
+
+def evicted_both_ways(cluster, action, *names, **plugins):
+    config = {"actions": f"allocate, {action}", "tiers": [{"plugins": [{"name": name} for name in (*plugins, *names)]}]}
+    scenario = load_scenario(cluster.manifests, config, now=cluster.now, plugins=plugins)
+    runs = (play(scenario, cycles=1, caching=caching) for caching in (True, False))
+    fast, plain = ([eviction.task.name for eviction in run.last.evictions] for run in runs)
+    assert fast == plain
+    return fast
+
+
+@pytest.mark.usefixtures("one_at_a_time")
+def test_an_order_that_shifts_with_every_eviction_is_asked_anew(cluster):
+    class Alternates:
+        def __init__(self):
+            self.sign = 1
+
+        @hookimpl
+        def job_order_fn(self, job):
+            return self.sign * job.serial if job.counts.ready else 0
+
+        @hookimpl
+        def on_deallocate(self):
+            self.sign *= -1
+
+    cluster.node("n", cpu=6)
+    for index in range(6):
+        cluster.job(f"old{index}", cpu=1, priority=1, on="n")
+    for index in range(2):
+        cluster.job(f"urgent{index}", cpu=1, priority=9)
+    assert evicted_both_ways(cluster, "gangpreempt", "gang", alternates=Alternates) == ["old5-0", "old0-0"]
+
+
+@pytest.mark.usefixtures("one_at_a_time")
+def test_each_need_has_its_own_order_of_victims(cluster):
+    cluster.queue("owner")
+    cluster.node("n", cpu=14)
+    for name, cpu in {"large0": 6, "large1": 6, "small0": 1, "small1": 1}.items():
+        cluster.job(name, cpu=cpu, on="n")
+    cluster.job("first", cpu=6, queue="owner")
+    cluster.job("second", cpu=1, queue="owner")
+    assert evicted_both_ways(cluster, "gangreclaim", "gang") == ["large0-0", "small0-0"]
+
+
+def test_a_job_is_ranked_anew_once_it_has_lost_pods_or_claimed_room(cluster):
+    cluster.node("n", cpu=20)
+    for index in range(6):
+        cluster.job(f"job{index}", pods=2, min_available=0, cpu=1, on="n")
+    state = WorkingCopy(load_scenario(cluster.manifests, None).snapshot)
+    jobs, served = list(state.jobs.values()), []
+    stock = Stock(list(state.nodes.values()), state.tasks.values(), served)
+    ranks = {job: rank for rank, job in enumerate(jobs)}
+
+    def first_three():
+        stock.catch_up()
+        first = stock.first(3, lambda bundles: sorted(bundles, key=lambda bundle: ranks[bundle.job]), None)
+        return [(bundle.job.name, len(bundle.tasks)) for bundle in first]
+
+    assert first_three() == [("job0", 2), ("job1", 2), ("job2", 2)]
+    served.append((jobs[5], jobs[1].tasks[:1]))
+    ranks[jobs[5]], ranks[jobs[1]] = -1, 2.5
+    assert first_three() == [("job5", 2), ("job0", 2), ("job2", 2), ("job1", 1), ("job3", 2)]
+
+
+def test_an_explanation_weighs_every_bundle(cluster, monkeypatch):
+    cluster.node("n", cpu=4)
+    for index in range(4):
+        cluster.job(f"old{index}", cpu=1, priority=1, on="n")
+    cluster.job("urgent", cpu=1, priority=9)
+    config = {"actions": "allocate, gangpreempt", "tiers": [{"plugins": [{"name": "gang"}]}]}
+
+    def explained(count):
+        monkeypatch.setattr(gang_eviction, "_BUNDLES_FOR_A_POD", count)
+        return fumarole.explain("urgent", cluster.manifests, config, now=cluster.now, replays=0).to_dict()
+
+    assert explained(1) == explained(100)
 
 
 def offering(offered, *, declare):
