@@ -13,6 +13,7 @@ _Shape = TypeVar("_Shape", bound=Hashable)
 _Problem = TypeVar("_Problem", bound=Hashable)
 _UNKNOWN, _FINE = -1, 0
 _MOST_SHAPES = 1024
+_MOST_FORGOTTEN_FOR_A_NODE = 16
 _FEW = 8
 
 
@@ -31,6 +32,8 @@ class NodeAnswers(Generic[_Shape, _Problem]):
 
     def forget(self, rows: Iterable[int]) -> None:
         self._forgotten += rows
+        if len(self._forgotten) > _MOST_FORGOTTEN_FOR_A_NODE * self._size:
+            self._answers, self._forgotten = {}, []
 
     def problems(
         self, shape: _Shape, nodes: Nodes, alike: Callable[[_Shape], Alike] | None = None
