@@ -186,9 +186,9 @@ class Live:
 
         def is_idle():
             before = self.proxy.writes()
-            are_answered = all(call.is_answered for call in before)
+            are_over = all(call.is_over for call in before)
             replica.cycles(10)
-            return are_answered and len(self.proxy.writes()) == len(before)
+            return are_over and len(self.proxy.writes()) == len(before)
 
         eventually(is_idle)
 

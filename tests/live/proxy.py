@@ -27,6 +27,8 @@ class Call:
     status: int | None = None
     """What the API server answered, if the call got that far."""
     is_answered: bool = False
+    is_over: bool = False
+    """Answered or not: its sender may have died first."""
 
     @property
     def is_bind(self):
@@ -149,6 +151,12 @@ class Proxy:
         body, token = await request.read(), request.headers.get("Authorization", "")
         call = Call(request.method, request.path, dict(request.query), json.loads(body or "null"), token)
         self.calls.append(call)
+        try:
+            return await self._answer(call, request, body)
+        finally:
+            call.is_over = True
+
+    async def _answer(self, call, request, body):
         fate = self.meddle(call)
         if fate is HANG:
             await asyncio.Event().wait()
@@ -156,7 +164,7 @@ class Proxy:
             await fate.wait()
         if isinstance(fate, web.Response):
             return fate
-        headers = {"Authorization": token, "Content-Type": request.content_type}
+        headers = {"Authorization": call.token, "Content-Type": request.content_type}
         send = partial(self._upstream.request, call.method, request.raw_path, data=body, headers=headers)
         if "watch" in call.query:
             response = await self._pass_on(call, send, request)
