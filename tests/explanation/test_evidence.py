@@ -128,15 +128,19 @@ class TestWhyNothingWasEvicted:
         cluster.job("a", cpu=1, queue="other", priority=9, spec={"preemptionPolicy": "Never"})
         assert outcomes(ask(cluster, "a", PREEMPTING, replays=0))["preempt"] == "its preemptionPolicy is Never"
 
-    def test_the_victims_are_protected(self, cluster):
+    @pytest.mark.parametrize("action", ["preempt", "gangpreempt"])
+    @pytest.mark.parametrize("asked", ["a", "b", "c"])
+    def test_the_victims_are_protected(self, cluster, action, asked):
         class Shield:
             @hookimpl
             def protected(self, task):
                 return "it is saving a checkpoint"
 
-        cluster.job("a", cpu=1, queue="other", priority=9)
-        found = ask(cluster, "a", PREEMPTING, ["priority", "shield"], plugins={"shield": Shield}, replays=0)
-        assert found.summary.endswith("preempt is stopped by shield.")
+        for name in "abc":
+            cluster.job(name, cpu=1, queue="other", priority=9)
+        plugins = ["priority", "gang", "shield"]
+        found = ask(cluster, asked, f"allocate, {action}", plugins, plugins={"shield": Shield}, replays=0)
+        assert found.summary.endswith(f" {action} is stopped by shield.")
         assert found.claims[0].protected["default/low-0"] == "shield: it is saving a checkpoint"
 
 

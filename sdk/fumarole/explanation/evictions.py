@@ -56,7 +56,7 @@ def _carried_out(inquiry: Inquiry, eviction: Evict) -> Claim:
 def _fruitless(inquiry: Inquiry, job: Job, visit: Visit, notes: ActionNotes) -> Claim:
     protected = {task.key: f"{hook.plugin}: {reason}" for task, (hook, reason) in visit.protected.items()}
     if job not in notes.no_room:
-        return Claim(visit.action, _why_untried(inquiry, job, visit, notes))
+        return Claim(visit.action, _why_untried(inquiry, job, visit, notes), protected=protected)
     claimant, refusal = notes.no_room[job]
     # Preempt's last try, on the job's own pods, is not what anyone hoped for.
     rounds = [asked for asked in visit.rounds if asked.claimant is claimant and asked.candidates[0].job is not job]

@@ -16,6 +16,9 @@ from fumarole.model.resources import Resources
 from fumarole.model.snapshot import Status
 from fumarole.model.state import Job, Node, Task
 
+_OPENING_A_CLAIM = ("job_starving", "job_ready")
+"""An action that evicts asks one of these about a job when its turn begins."""
+
 
 class Answer(NamedTuple):
     hook: Hook
@@ -106,6 +109,7 @@ class Recorder(Observer):
 
     def action_starts(self, name: str) -> None:
         self.visits.append(Visit(self._cycle, name))
+        self._is_claiming = False
 
     def node_chosen(self, survey: Survey, node: Node | None) -> None:
         free = [] if node else [one.future_idle for one in self._nodes]
@@ -122,16 +126,16 @@ class Recorder(Observer):
 
     def wrap(self, hook: Hook) -> Callable[..., Any]:
         call = hook.call
-        if hook.name not in _NOTES and hook.name != "execute":
+        if hook.name not in (*_NOTES, *_OPENING_A_CLAIM, "execute"):
             return call
         names_victims = hook.name in WIRING and WIRING[hook.name].rule == "victims"
 
         def about_a_job(job: Job) -> Any:
             """In a backlog nearly all are of no interest."""
-            if job.key == self._job:
-                return recorded(job)
-            self._is_claiming &= hook.name != "job_starving"
-            return call(job)
+            is_subject = job.key == self._job
+            if hook.name in _OPENING_A_CLAIM:
+                self._is_claiming = is_subject
+            return recorded(job) if is_subject and hook.name in _NOTES else call(job)
 
         def execute(session: Any, act: Any) -> None:
             self._nodes = session.nodes
@@ -144,7 +148,7 @@ class Recorder(Observer):
             _NOTES[hook.name](self, Answer(hook, value), *arguments)
             return value
 
-        if hook.name in ("job_enqueueable", "job_starving", "job_pipelined"):
+        if hook.name in ("job_enqueueable", "job_pipelined", *_OPENING_A_CLAIM):
             return about_a_job
         return execute if hook.name == "execute" else recorded
 
@@ -152,7 +156,6 @@ class Recorder(Observer):
         self.visits[-1].admission.append(answer)
 
     def _starving(self, answer: Answer, job: Job) -> None:
-        self._is_claiming = True
         answers = self.visits[-1].starving
         if not answers or answers[-1].value:
             answers.append(answer)
