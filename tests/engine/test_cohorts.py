@@ -144,6 +144,40 @@ def test_a_queue_has_no_heap_once_all_its_jobs_have_moved_on(cluster):
     run_as_action(cluster, execute)
 
 
+def test_an_action_that_evicts_asks_about_one_job_of_each_kind_and_still_finds_each_invalid_one(cluster):
+    asked = Counter()
+
+    class Judge:
+        @hookimpl
+        def job_likeness(self, job):
+            return job.label("is")
+
+        @hookimpl
+        def job_valid(self, job):
+            return "it is invalid" if job.label("is") == "invalid" else None
+
+        @hookimpl
+        def job_starving(self, job):
+            asked[job.label("is")] += 1
+            return False
+
+    full(cluster, {f"{kind}{index}": {"labels": {"is": kind}} for kind in ("invalid", "valid") for index in range(3)})
+    waiting = cluster.schedule(Judge, tiers=[["judge"]], actions="enqueue, preempt", cycles=1).waiting
+    assert asked == {"valid": 1}
+    assert all("it is invalid" in waiting[f"invalid{index}-0"] for index in range(3))
+
+
+def test_where_may_leave_a_queue_without_jobs(cluster):
+    def execute(session, act):
+        picked = act.waiting_by_queue(admit=True, where=lambda job: job.queue_name == "other")
+        names = {queue.name: [job.name for job in jobs] for queue, jobs in picked.items()}
+        assert names == {"default": [], "other": ["c", "d"]}
+
+    cluster.queue("other")
+    full(cluster, {"a": {}, "b": {}, "c": {"queue": "other"}, "d": {"queue": "other"}})
+    run_as_action(cluster, execute)
+
+
 def test_all_jobs_are_sorted_anew_when_a_plugin_tells_them_apart_by_something_else(cluster):
     class ByLabel:
         def __init__(self, session):

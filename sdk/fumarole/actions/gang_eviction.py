@@ -9,7 +9,7 @@ from operator import attrgetter
 from fumarole import Act, Does, Domain, Job, Queue, Reason, Resources, Session, Statement, Status, Subgroup, Task
 from fumarole.actions.bundles import Bundle
 from fumarole.actions.eviction_arguments import GangArguments
-from fumarole.actions.making_room import heap_of_claimants
+from fumarole.actions.making_room import claimants_by_queue
 from fumarole.actions.stock import Served, Stock
 from fumarole.actions.turns import Worklist
 from fumarole.actions.worksheet import Worksheet
@@ -49,8 +49,7 @@ class _GangEviction(ABC):
 
     def execute(self, session: Session, act: Act) -> None:
         self._session, self._act = session, act
-        waiting = act.waiting_by_queue()
-        starving = {queue: heap_of_claimants(act, [*filter(act.job_starving, jobs)]) for queue, jobs in waiting.items()}
+        starving = claimants_by_queue(act)
         for queue in act.queue_heap(starving, live=True):
             self._stocks.clear()
             if starving[queue] and self._serves(queue):

@@ -2,7 +2,12 @@
 
 from collections.abc import Callable
 
-from fumarole import Act, Heap, Job, Nodes, Task
+from fumarole import Act, Heap, Job, Nodes, Queue, Task
+
+
+def claimants_by_queue(act: Act) -> dict[Queue, Heap[Job]]:
+    """The starving jobs. A queue in which only others wait is listed too, since it shapes the heap of queues."""
+    return {queue: heap_of_claimants(act, jobs) for queue, jobs in act.waiting_by_queue(where=act.job_starving).items()}
 
 
 def heap_of_claimants(act: Act, jobs: list[Job]) -> Heap[Job]:

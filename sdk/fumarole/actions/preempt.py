@@ -18,8 +18,7 @@ class Preempt:
 
     def execute(self, session: Session, act: Act) -> None:
         self._act = act
-        waiting = act.waiting_by_queue()
-        starving = {queue: kept for queue, jobs in waiting.items() if (kept := list(filter(self._is_served, jobs)))}
+        starving = {queue: jobs for queue, jobs in act.waiting_by_queue(where=self._is_served).items() if jobs}
         for queue in act.queue_heap(starving, live=True):
             self._between_jobs(starving[queue], act.victim_pool(queue.jobs.values()))
             for job in act.worth_a_turn(sorted(starving[queue], key=attrgetter("key"))):

@@ -3,7 +3,7 @@ from functools import partial
 
 from fumarole import Act, Does, Heap, Job, Nodes, Queue, Session, Task, VictimPool
 from fumarole.actions.arguments import PlacingArguments
-from fumarole.actions.making_room import heap_of_claimants, make_room_for, may_evict
+from fumarole.actions.making_room import claimants_by_queue, make_room_for, may_evict
 
 
 class Reclaim:
@@ -14,8 +14,7 @@ class Reclaim:
     def __init__(self, args: PlacingArguments) -> None: ...
 
     def execute(self, session: Session, act: Act) -> None:
-        waiting = act.waiting_by_queue()
-        starving = {queue: heap_of_claimants(act, list(filter(act.job_starving, waiting[queue]))) for queue in waiting}
+        starving = claimants_by_queue(act)
         if not (unserved := {queue for queue in starving if starving[queue]}):
             return
         queues = act.queue_heap(starving, live=True)

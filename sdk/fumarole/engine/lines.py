@@ -129,6 +129,21 @@ def cohorts_by_queue(cycle: Cycle, admitted: bool) -> Mapping[Queue, Collection[
     return by_queue if len(by_queue) < 2 or cycle.orders.queues.is_own else None
 
 
+def entries_by_cohort(cycle: Cycle, jobs: Collection[Job]) -> list[_Key] | None:
+    """Those of a `SettledHeap` of waiting jobs, for which the plugins are asked about one job of each cohort."""
+    if len(jobs) < 2 or not (cycle.orders.jobs.is_own and (cohorts := cycle.cohorts())):
+        return None
+    keys, entries = dict[Cohort, _Key](), list[_Key]()
+    for job in jobs:
+        if (cohort := cohorts.by_job.get(job)) is None:
+            return None
+        if cohort not in keys:
+            keys[cohort] = cohort.key or cycle.tiers.job_order_fn(job)
+        entries.append((*keys[cohort], *JOB_AGE(job), job))
+    heapq.heapify(entries)
+    return entries
+
+
 def task_line(cycle: Cycle, tasks: Collection[Task]) -> Heap[Task]:
     """A gang that waits is not put in order again in each cycle."""
     order, cohorts = cycle.orders.tasks, cycle.cluster.cohorts

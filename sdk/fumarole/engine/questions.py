@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, TypeVar
 
 from fumarole.engine.cycle import Cycle
 from fumarole.engine.domains import ANYWHERE, as_domain, domain_ceilings, domain_levels, job_domains
-from fumarole.engine.heaps import Heap
-from fumarole.engine.lines import JobLine, QueueLine, cohorts_by_queue, task_line, worth_a_turn
+from fumarole.engine.heaps import Heap, SettledHeap
+from fumarole.engine.lines import JobLine, QueueLine, cohorts_by_queue, entries_by_cohort, task_line, worth_a_turn
 from fumarole.engine.ordering import KeptKeys, Order
 from fumarole.engine.placement.survey import Survey
 from fumarole.engine.refusals import Refusal
@@ -42,19 +43,37 @@ class Questions:
         by_queue = self.waiting_by_queue(admit=True)
         return list(self.job_heap([job for jobs in by_queue.values() for job in jobs]))
 
-    def waiting_by_queue(self, *, admit: bool = False) -> dict[Queue, list[Job]]:
-        """The same jobs, unordered. Without `admit`, none is admitted for want of an action that would."""
+    def waiting_by_queue(
+        self, *, admit: bool = False, where: Callable[[Job], object] | None = None
+    ) -> dict[Queue, list[Job]]:
+        """The same jobs, unordered. Without `admit`, none is admitted for want of an action that would.
+
+        `where` picks among the jobs, and is asked about one for all that are alike. It may leave a queue with none.
+        """
         if admit:
             self._admit_without_vote()
-        return _by_queue(
-            job
-            for job in self._cycle.cluster.waiting
-            if (job.counts.pending or job.counts.pipelined) and job.phase is not Phase.PENDING and self._valid(job)
-        )
+        cohorts, picks = self._cycle.cohorts(), dict[object, object]()
+        alike = cohorts.by_job if cohorts else {}
+        grouped: defaultdict[Queue, list[Job]] = defaultdict(list)
+        for job in self._cycle.cluster.waiting:
+            if (kind := alike.get(job, job)) not in picks:
+                if not ((job.counts.pending or job.counts.pipelined) and job.phase is not _UNADMITTED):
+                    continue
+                if not self._valid(job):
+                    continue
+                picks[kind] = where is None or where(job)
+            picked = grouped[job.queue]
+            if picks[kind]:
+                picked.append(job)
+        return dict(grouped)
 
     def unadmitted_by_queue(self) -> dict[Queue, list[Job]]:
         """The jobs in phase Pending."""
-        return _by_queue(job for job in self._cycle.cluster.waiting if job.phase is Phase.PENDING)
+        grouped: dict[Queue, list[Job]] = {}
+        for job in self._cycle.cluster.waiting:
+            if job.phase is _UNADMITTED:
+                grouped.setdefault(job.queue, []).append(job)
+        return grouped
 
     def heaps_by_queue(
         self, *, admitted: bool = True, where: Callable[[Job], object] | None = None
@@ -101,6 +120,8 @@ class Questions:
         return self._heap(order, queues, live=live)
 
     def job_heap(self, jobs: Collection[Job], *, live: bool = False) -> Heap[Job]:
+        if not live and (entries := entries_by_cohort(self._cycle, jobs)):
+            return SettledHeap.of_entries(entries, self._orders.jobs.key)
         return self._heap(self._orders.jobs, jobs, live=live)
 
     def task_heap(self, tasks: Collection[Task]) -> Heap[Task]:
@@ -288,10 +309,3 @@ class Questions:
 def _queue_of(task: Task) -> Queue:
     assert task.job
     return task.job.queue
-
-
-def _by_queue(jobs: Iterable[Job]) -> dict[Queue, list[Job]]:
-    grouped: dict[Queue, list[Job]] = {}
-    for job in jobs:
-        grouped.setdefault(job.queue, []).append(job)
-    return grouped

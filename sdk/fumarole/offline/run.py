@@ -22,6 +22,7 @@ from fumarole.offline.summary import summarize
 
 _FEWEST_REPLAYS, _MOST_REPLAYS = 12, 120
 _OBJECTS_REPLAYED = 60_000
+_MOVING = (Status.BOUND, Status.RELEASING)
 
 
 def schedule(
@@ -127,7 +128,7 @@ def _until_settled(
 
 def _let_pods_settle(cluster: WorkingCopy, decided: Sequence[Decisions]) -> bool:
     """Bound pods start, victims and terminating pods go, and planned ones appear. Returns whether any did."""
-    moving = [task for task in cluster.tasks.values() if task.status in (Status.BOUND, Status.RELEASING)]
+    moving = [task for task in cluster.tasks.values() if task.status in _MOVING]
     moved_before = {made.task.key for earlier in decided[:-1] for made in earlier.evictions if made.destination}
     for task in moving:
         if task.status is Status.BOUND:
