@@ -5,6 +5,7 @@ from operator import attrgetter
 import numpy as np
 
 from fumarole import Floats, Nodes
+from fumarole_shared.node_index import among
 
 _LEAST_BYTES = 23 * 2**20
 _MOST_BYTES_EACH = 1000 * 2**20
@@ -29,6 +30,6 @@ class ImageLocality:
             sizes = self._holders[name]
             # An image that few nodes hold counts for less, or every pod would crowd onto those.
             total[list(sizes)] += np.trunc(np.fromiter(sizes.values(), float) * (len(sizes) / self._cluster_size))
-        most = _MOST_BYTES_EACH * len(images)
-        counted: Floats = total[nodes.rows].clip(_LEAST_BYTES, most) - _LEAST_BYTES
-        return np.floor(100 * counted / (most - _LEAST_BYTES))
+        most, rows = _MOST_BYTES_EACH * len(images), (total > 0).nonzero()[0]
+        total[rows] = np.floor(100 * (total[rows].clip(_LEAST_BYTES, most) - _LEAST_BYTES) / (most - _LEAST_BYTES))
+        return among(nodes, total)

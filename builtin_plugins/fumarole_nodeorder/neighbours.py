@@ -6,6 +6,7 @@ from functools import cached_property, reduce
 import numpy as np
 
 from fumarole import Floats, Kind, Nodes, Selector, Session, SpreadConstraint, Task
+from fumarole_shared.node_index import among
 from fumarole_shared.population import Population, SelectorIndex
 from fumarole_shared.spread import SpreadCounts
 
@@ -21,10 +22,10 @@ def pod_affinity(population: Population, task: Task, nodes: Nodes) -> Floats | N
     pulls = [(term, population.selected_by((term,), term.topology_key)) for term in own] + population.selecting(task)
     if not pulls:
         return None
-    weighted = [(-t.weight if t.anti else t.weight) * census.around(nodes) for t, census in pulls if t.weight]
+    weighted = [(-t.weight if t.anti else t.weight) * census.around() for t, census in pulls if t.weight]
     if not weighted:
         return None
-    raw: Floats = reduce(np.add, weighted)
+    raw: Floats = among(nodes, reduce(np.add, weighted))
     lowest = raw.min()
     span = raw.max() - lowest
     return np.trunc(100 * ((raw - lowest) / span)) if span else np.zeros(len(raw))
@@ -49,23 +50,28 @@ class TopologySpread:
             required_keys = ()
         if not constraints:
             return None
-        scores, scored = np.zeros(len(nodes)), np.ones(len(nodes), dtype=bool)
-        for key in required_keys:
-            scored &= nodes.domains(key) >= 0
-        if scored.any():
-            raw = self._crowding(task, constraints, required_keys, nodes[scored])
-            most = raw.max()
-            scores[scored] = np.floor(100 * (most + raw.min() - raw) / most) if most else 100
+        labelled = [nodes.domains(key) >= 0 for key in required_keys if not self._counts.is_on_every_node(key)]
+        if not labelled:
+            return self._emptiness(task, constraints, required_keys, nodes)
+        scores, scored = np.zeros(len(nodes)), reduce(np.logical_and, labelled)
+        scores[scored] = self._emptiness(task, constraints, required_keys, nodes[scored])
         return scores
 
-    def _crowding(self, task: Task, constraints: list[SpreadConstraint], keys: tuple[str, ...], nodes: Nodes) -> Floats:
-        raw = np.zeros(len(nodes))
-        for constraint in constraints:
-            domains, is_host = nodes.domains(constraint.topology_key), constraint.topology_key == _HOST
-            size = len(nodes) if is_host else np.count_nonzero(np.bincount(domains + 1))
-            counts = self._counts.of(task, constraint, None if is_host else keys).around(nodes)
-            raw += np.where(domains >= 0, counts * math.log(size + 2) + (constraint.max_skew - 1), 0.0)
-        return np.floor(raw + 0.5)
+    def _emptiness(
+        self, task: Task, constraints: list[SpreadConstraint], keys: tuple[str, ...], nodes: Nodes
+    ) -> Floats:
+        crowding = reduce(np.add, [self._crowding(task, constraint, keys, nodes) for constraint in constraints])
+        raw: Floats = np.floor(crowding + 0.5)
+        most = raw.max(initial=0.0)
+        return np.floor(100 * (most + raw.min() - raw) / most) if most else np.full(len(nodes), 100.0)
+
+    def _crowding(self, task: Task, constraint: SpreadConstraint, keys: tuple[str, ...], nodes: Nodes) -> Floats:
+        domains, is_host = nodes.domains(constraint.topology_key), constraint.topology_key == _HOST
+        size = len(nodes) if is_host else np.count_nonzero(np.bincount(domains + 1))
+        by_domain = self._counts.of(task, constraint, None if is_host else keys).counts() * math.log(size + 2)
+        by_domain += constraint.max_skew - 1
+        by_domain[-1] = 0.0
+        return by_domain.take(domains)
 
     def _defaults(self, task: Task) -> list[SpreadConstraint]:
         """A pod without constraints is spread from the other pods of its Services and its controller."""

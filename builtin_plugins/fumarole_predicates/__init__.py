@@ -211,10 +211,10 @@ class Predicates:
 
     @hookimpl(specname="batch_predicate_fn")
     @active_if(lambda self: self.args.pod_affinity)
-    def pod_affinity(self, task: Task, nodes: Nodes) -> dict[str, Mask] | None:
+    def pod_affinity(self, task: Task) -> dict[str, Mask] | None:
         if not self._population.may_concern(task):
             return None
-        return neighbours.pod_affinity(self._population, task, nodes) or None
+        return neighbours.pod_affinity(self._population, task, self._session.nodes) or None
 
     @hookimpl(specname="batch_predicate_fn")
     @active_if(
@@ -233,8 +233,8 @@ class Predicates:
 
     @hookimpl(specname="batch_predicate_fn")
     @active_if(lambda self: self.args.spread)
-    def topology_spread(self, task: Task, nodes: Nodes) -> dict[str, Mask] | None:
-        return merged(neighbours.topology_spread(self._spread, task, nodes)) if task.spec.spread else None
+    def topology_spread(self, task: Task) -> dict[str, Mask] | None:
+        return merged(neighbours.topology_spread(self._spread, task, self._session.nodes)) if task.spec.spread else None
 
     @hookimpl(specname="batch_predicate_fn")
     @active_if(lambda self: self.has_volumes and self.args.volume_binding)

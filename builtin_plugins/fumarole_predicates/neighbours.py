@@ -1,4 +1,4 @@
-"""The checks that depend on pods on other nodes. Each gives its reasons in Kubernetes' order."""
+"""The checks that depend on pods on other nodes. Each answers for the whole cluster, in Kubernetes' order."""
 
 from functools import lru_cache
 
@@ -12,7 +12,7 @@ def pod_affinity(population: Population, task: Task, nodes: Nodes) -> dict[str, 
     refusals = list(_by_own_terms(population, task, nodes)) if task.spec.affinity else []
     for term, carriers in population.selecting(task):
         if term.anti and not term.weight:
-            refusals.append(_kept_apart(_repelling(term), carriers, nodes))
+            refusals.append(_kept_apart(_repelling(term), carriers))
     return merged(refusals) if refusals else {}
 
 
@@ -23,28 +23,27 @@ def _by_own_terms(population: Population, task: Task, nodes: Nodes) -> Refusals:
         # The first of a group of pods that want each other has to go somewhere.
         is_first = not any(censuses) and all(population.selects(term, task) for term in wanted)
         for term, census in zip(wanted, censuses, strict=True):
-            yield _unmet(term), nodes.domains(term.topology_key) < 0 if is_first else census.around(nodes) == 0
+            yield _unmet(term), nodes.domains(term.topology_key) < 0 if is_first else census.around() == 0
     for term in required:
         if term.anti:
-            yield _kept_apart(_repelled(term), population.selected_by((term,), term.topology_key), nodes)
+            yield _kept_apart(_repelled(term), population.selected_by((term,), term.topology_key))
 
 
-def _kept_apart(text: str, pods: Census, nodes: Nodes) -> tuple[Reason, Mask]:
+def _kept_apart(text: str, pods: Census) -> tuple[Reason, Mask]:
     if text not in pods.reasons:
         pods.reasons[text] = NoRoom(text, code="anti-affinity", cause="constraint", holders=pods.members)
-    return pods.reasons[text], pods.around(nodes) > 0
+    return pods.reasons[text], pods.around() > 0
 
 
 def topology_spread(counts: SpreadCounts, task: Task, nodes: Nodes) -> Refusals:
     constraints = [constraint for constraint in task.spec.spread if constraint.hard]
     keys = tuple(constraint.topology_key for constraint in constraints)
     for constraint, key in zip(constraints, keys, strict=True):
-        spread = counts.of(task, constraint, keys)
-        if not spread.has_every_node:
+        if not counts.is_on_every_node(key):
             yield _unlabelled(key), nodes.domains(key) < 0
         itself = constraint.selector is not None and constraint.selector.matches(task.labels)
-        most = spread.fewest(constraint.min_domains) + constraint.max_skew - itself
-        yield _skewed(key, constraint.max_skew), spread.around(nodes) > most
+        crowded = counts.of(task, constraint, keys).beyond(constraint.max_skew - itself, constraint.min_domains)
+        yield _skewed(key, constraint.max_skew), crowded
 
 
 # Every pod of a workload meets the same reasons, so each is worded once.

@@ -73,15 +73,15 @@ class Census:
         if self._counts is not None:
             return self._counts
         counts = np.zeros(self._size)
-        for domain in self._members.values():
-            counts[domain] += 1
+        if self._members:
+            np.add.at(counts, list(self._members.values()), 1.0)
         if self._size <= _DOMAINS_FOR_EACH_POD * (len(self._members) + 1):
             self._counts = counts
         return counts
 
-    def around(self, nodes: Nodes) -> Floats:
-        """For each node, the count in its domain."""
-        return self.counts().take(self._domains.take(nodes.rows))
+    def around(self) -> Floats:
+        """For each node of the cluster, the count in its domain."""
+        return self.counts().take(self._domains)
 
     def add(self, task: Task, node: Node) -> None:
         if task not in self._members and (domain := self._domains.item(node.row)) >= 0:

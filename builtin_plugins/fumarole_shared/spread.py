@@ -1,10 +1,10 @@
 """The counts behind topology spread constraints."""
 
 from collections.abc import Hashable
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fumarole import AffinityTerm, Floats, Mask, Nodes, Selector, SpreadConstraint, Task, Toleration
 from fumarole_shared.node_index import NodeIndex
@@ -12,6 +12,7 @@ from fumarole_shared.population import Census, Population
 from fumarole_shared.records import Terms
 
 _MOST_REMEMBERED = 256
+_Numbers = NDArray[np.intp]
 
 
 class _Policies(NamedTuple):
@@ -26,18 +27,18 @@ class _Policies(NamedTuple):
 class _Scope:
     """The nodes that count, in the domains of one topology key."""
 
-    def __init__(self, nodes: Nodes, key: str, included: Mask) -> None:
-        self.domains, self.included = nodes.domains(key), included
-        labelled = self.domains >= 0
-        self.has_every_node, self.is_whole = bool(labelled.all()), not (labelled & ~included).any()
-
-    @cached_property
-    def eligible(self) -> Mask:
+    def __init__(self, domains: _Numbers, sizes: _Numbers, included: Mask) -> None:
+        """`sizes` has the number of nodes in each domain, and last of those in none."""
+        self.domains, self.included = domains, included
+        left_out = _sizes(domains[~included], len(sizes))
+        self.is_whole = not np.count_nonzero(left_out[:-1])
+        self.eligible: Mask = sizes > left_out
         """By domain, as a census counts."""
-        eligible = np.zeros(self.domains.max(initial=-1) + 2, dtype=bool)
-        eligible[self.domains[self.included]] = True
-        eligible[-1] = False
-        return eligible
+        self.eligible[-1] = False
+
+
+def _sizes(domains: _Numbers, slots: int) -> _Numbers:
+    return np.bincount(domains % slots, minlength=slots)
 
 
 class Spread:
@@ -46,21 +47,20 @@ class Spread:
     def __init__(self, scope: _Scope, census: Census) -> None:
         """Unless the scope is whole, the census is by node, so that all scopes can share it."""
         self._scope, self._census = scope, census
-        self.has_every_node = scope.has_every_node
-        """Whether each node of the cluster is in some domain."""
 
-    def around(self, nodes: Nodes) -> Floats:
-        """For each node, the count in its domain."""
-        return self._counts().take(self._scope.domains.take(nodes.rows))
+    def beyond(self, max_skew: int, min_domains: int) -> Mask:
+        """The cluster's nodes whose domain has more than `max_skew` pods above the emptiest eligible one.
 
-    def fewest(self, min_domains: int) -> float:
-        """The count in the emptiest eligible domain; 0 if there are fewer such domains than `min_domains`."""
-        counts = self._counts()[self._scope.eligible]
-        if len(counts) < min_domains:
-            return 0.0
-        return counts.item(counts.argmin()) if len(counts) else np.inf
+        That counts as empty if there are fewer such domains than `min_domains`.
+        """
+        counts = self.counts()
+        eligible = counts[self._scope.eligible]
+        fewest = 0.0 if len(eligible) < min_domains else eligible.item(eligible.argmin()) if len(eligible) else np.inf
+        is_crowded: Mask = counts > fewest + max_skew
+        return is_crowded.take(self._scope.domains)
 
-    def _counts(self) -> Floats:
+    def counts(self) -> Floats:
+        """By domain, as a census counts."""
         scope, counts = self._scope, self._census.counts()
         if scope.is_whole:
             return counts
@@ -73,6 +73,7 @@ class SpreadCounts:
         self._nodes, self._index, self._population = nodes, index, population
         self._spreads: dict[Hashable, Spread] = {}
         self._scopes: dict[tuple[str, _Policies], _Scope] = {}
+        self._sizes: dict[str, _Numbers] = {}
 
     def of(self, task: Task, constraint: SpreadConstraint, keys: tuple[str, ...] | None) -> Spread:
         """The pods that the constraint counts, on the nodes that have all `keys` and that its policies include.
@@ -93,14 +94,24 @@ class SpreadCounts:
             spread = self._spreads[question] = Spread(scope, census)
         return spread
 
+    def is_on_every_node(self, key: str) -> bool:
+        return not self._domain_sizes(key).item(-1)
+
+    def _domain_sizes(self, key: str) -> _Numbers:
+        if key not in self._sizes:
+            domains = self._nodes.domains(key)
+            self._sizes[key] = _sizes(domains, domains.max(initial=-1) + 2)
+        return self._sizes[key]
+
     def _scope(self, key: str, policies: _Policies) -> _Scope:
         if (key, policies) not in self._scopes:
             included = self._index.selected(policies.selector, policies.required)
             for needed in {key, *policies.keys}:
-                included = included & (self._nodes.domains(needed) >= 0)
+                if not self.is_on_every_node(needed):
+                    included = included & (self._nodes.domains(needed) >= 0)
             if policies.tolerations is not None:
-                included &= self._index.repelling.count(policies.tolerations) == 0
-            self._scopes[key, policies] = _Scope(self._nodes, key, included)
+                included = included & (self._index.repelling.count(policies.tolerations) == 0)
+            self._scopes[key, policies] = _Scope(self._nodes.domains(key), self._domain_sizes(key), included)
         return self._scopes[key, policies]
 
 

@@ -180,6 +180,7 @@ def batch_predicate_fn(
 ) -> Mapping[str, Mask] | Sequence[str | None] | tuple[tuple[str, ...], NDArray[Any]] | None:
     """`predicate_fn` for many nodes at once: for each reason, a boolean array of the nodes that it refuses.
 
+    Without `@cached`, the arrays may all be for `session.nodes` instead, which is faster if it has them at hand.
     A sequence with one answer for each node will do too. Where reasons are many, a pair is fastest: a tuple of them,
     best the same one each time, and an integer array with the place of each node's reason in it, or -1 for none.
 

@@ -24,6 +24,7 @@ FEW_ROWS = 8
 """Up to here a loop beats NumPy, whose cost for each call dominates on a few rows."""
 _ALLOCATABLE = attrgetter("allocatable")
 _MOST_CHANGES = 50_000
+_PLACES_THAT_PAY_FOR_A_SWAP, _PLACES_THAT_PAY_FOR_A_ROW = 1024, 16
 
 
 class NodeTable:
@@ -134,6 +135,29 @@ class DistinctLedgers:
             for matrix in self._sums.values():
                 matrix.rewrite(stale)
 
+    def move_forward(self, wanted: Mask) -> None:
+        """Swap a few of the wanted ledgers with others that stand before them, and mark their new places in `wanted`.
+
+        The ledgers without room are mostly those of last time. Once they stand last, no column needs to be copied.
+        """
+        most, count = self.size // _PLACES_THAT_PAY_FOR_A_SWAP, np.count_nonzero(wanted)
+        if not (most and len(behind := count + wanted[count:].nonzero()[0][:most])):
+            return
+        for late, early in zip(behind.tolist(), (~wanted).nonzero()[0][: len(behind)].tolist(), strict=True):
+            one, other = self._by_place[late], self._by_place[early]
+            if len(one.rows) + len(other.rows) <= self.size // _PLACES_THAT_PAY_FOR_A_ROW:
+                self._put(one, early)
+                self._put(other, late)
+                wanted[early], wanted[late] = True, False
+        self.catch_up()
+
+    def _put(self, twins: _Twins, place: int) -> None:
+        self._by_place[place], twins.place = twins, place
+        for row in twins.rows:
+            self.places[row] = place
+        self.examples[place] = row
+        self._stale.add(place)
+
     def _join(self, row: int, ledger: Ledger) -> int:
         twins = self._by_ledger.get(ledger)
         if twins is None:
@@ -154,11 +178,7 @@ class DistinctLedgers:
             return
         del self._by_ledger[twins.ledger]
         if (last := self._by_place.pop()) is not twins:
-            self.examples[place] = self.examples[last.place]
-            self._by_place[place], last.place = last, place
-            for moved in last.rows:
-                self.places[moved] = place
-            self._stale.add(place)
+            self._put(last, place)
 
 
 class _SumMatrix(ReadOnlyDict[Floats]):

@@ -154,7 +154,7 @@ class Nodes:
     def _identifying(self, column: NDArray[Any]) -> NDArray[Any]:
         if self._reads == "resources":
             raise AttributeError('a hook with reads="resources" cannot see labels; declare reads="node"')
-        return column if self.rows is self._table.all_rows else column[self.rows]
+        return column if self.rows is self._table.all_rows else column.take(self.rows)
 
 
 class Examples(Nodes):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fumarole import NoRoom, cached, hookimpl
+from fumarole import NoRoom, PluginError, cached, hookimpl
 from tests.engine.acting import answering, scheduler_for
 
 EVICTING = {"actions": "allocate, preempt"}
@@ -136,6 +136,48 @@ def test_a_batch_score_may_be_for_the_whole_cluster(cluster, hook, answer, order
     other = type("Other", (), {hook: hookimpl(answer)})
     placements = cluster.schedule(tiers=[["gang", Whole, other]]).placements
     assert "".join(placements[pod][-1] for pod in sorted(placements) if pod != "filler-0") == order
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+@pytest.mark.parametrize(
+    ("hook", "answer", "nodes"),
+    [
+        ("job_valid", lambda self: None, "134"),
+        ("predicate_fn", lambda self, node: "no" if node.name == "node-3" else None, "14"),
+        ("batch_predicate_fn", lambda self, nodes: {"no": nodes.rows == 2}, "14"),
+        ("batch_predicate_fn", lambda self: {"no": np.arange(6) == 0}, "34"),
+        ("node_order_fn", lambda self, node: float(node.row), "431"),
+        ("node_order_fn", cached(lambda self, node: float(node.name[-1])), "431"),
+        ("batch_node_order_fn", lambda self, nodes: nodes.rows == nodes.rows.max(), "431"),
+        ("best_node_fn", lambda self, nodes: nodes[-1], "431"),
+    ],
+)
+def test_a_batch_check_may_be_for_the_whole_cluster(cluster, hook, answer, nodes, is_first):
+    class Whole:
+        @hookimpl
+        def batch_predicate_fn(self):
+            return {"it is the second": np.arange(6) == 1, "it is the last": np.arange(6) == 5}
+
+    cluster.nodes(6, cpu=1)
+    cluster.job("filler", cpu=1, on="node-5")
+    cluster.job("job", pods=4, cpu=1, min_available=1)
+    other = type("Other", (), {hook: hookimpl(answer)})
+    outcome = cluster.schedule(tiers=[["gang", *((Whole, other) if is_first else (other, Whole))]])
+    assert "".join(node[-1] for pod, node in sorted(outcome.placements.items()) if pod != "filler-0") == nodes
+    assert "it is the second" in outcome.waiting[f"job-{len(nodes)}"]
+
+
+def test_the_masks_of_one_answer_are_all_for_the_same_nodes(cluster):
+    class Mixed:
+        @hookimpl
+        def batch_predicate_fn(self, nodes):
+            return {"for all": np.zeros(3, dtype=bool), "for some": nodes.rows < 0}
+
+    cluster.nodes(3, cpu=1)
+    cluster.job("filler", cpu=1, on="node-1")
+    cluster.job("job", cpu=1)
+    with pytest.raises(PluginError, match="one entry for each of the 2 nodes"):
+        cluster.schedule(Mixed)
 
 
 def test_preempt_goes_by_a_score_for_the_whole_cluster(cluster):

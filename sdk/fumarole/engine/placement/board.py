@@ -118,8 +118,9 @@ class Board:
 
     def _score_all(self) -> None:
         distinct = self._table.distinct()
+        distinct.move_forward(wanted := self._fitting(distinct))
         # No place is out of bounds, and this mode spares both the check and a buffer.
-        self._by_place(distinct, self._fitting(distinct)).take(distinct.places, out=self._values, mode="wrap")
+        self._by_place(distinct, wanted).take(distinct.places, out=self._values, mode="wrap")
 
     def _score_some(self, listed: list[int]) -> Floats:
         distinct, rows = self._table.distinct(), np.array(listed)
@@ -139,7 +140,7 @@ class Board:
         scores = np.empty(distinct.size)
         scores.fill(_REFUSED)
         if count:
-            places = wanted.nonzero()[0]
+            places = wanted.nonzero()[0] if np.count_nonzero(wanted[count:]) else slice(count)
             scores[places] = self._total(Examples(distinct, places))
         return scores
 

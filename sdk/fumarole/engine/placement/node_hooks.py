@@ -55,6 +55,12 @@ class Refused:
             return Refused(self.mask, {reason: refused.copy() for reason, refused in answer.items()})
         return Refused(self.mask, answer.copy())
 
+    def cut_to(self, nodes: Nodes) -> Refused:
+        """The answers may be for these nodes already, or masks of the whole cluster."""
+        if len(self.mask) == len(nodes) or not isinstance(self._answer, _MAPPINGS):
+            return self
+        return Refused(self.mask[nodes.rows], {reason: mask[nodes.rows] for reason, mask in self._answer.items()})
+
     def details(self) -> Details:
         if self._details is None:
             self._details = _details_of(self._answer, len(self.mask))
@@ -123,7 +129,7 @@ class NodeHook:
     def refused(self, subject: object, nodes: Nodes) -> Refused | None:
         """None if the check is irrelevant to the task."""
         answer = self.ask(subject, nodes)
-        return None if answer is None else self.as_refused(answer, subject, nodes)
+        return None if answer is None else self.as_refused(answer, subject, nodes).cut_to(nodes)
 
     def scores(self, subject: object, nodes: Nodes) -> Floats | None:
         """None if the score is irrelevant to the task."""
@@ -154,16 +160,9 @@ class NodeHook:
         return answers
 
     def as_refused(self, answer: Any, subject: object, nodes: Nodes) -> Refused:
-        size = len(nodes)
         if self.batch and isinstance(answer, _MAPPINGS):
-            mask = None
-            for reason, refused in answer.items():
-                is_mask = isinstance(refused, np.ndarray) and refused.dtype.kind == "b" and refused.shape == (size,)
-                if not (is_mask and isinstance(reason, str) and reason):
-                    fix = f"Map each reason to a boolean array with one entry for each of the {size} nodes"
-                    raise self.either.answered({reason: refused}, fix, subject)
-                mask = refused if mask is None else mask | refused
-            return Refused(np.zeros(size, dtype=bool) if mask is None else mask, answer)
+            return self._as_masks(answer, subject, nodes)
+        size = len(nodes)
         if self.batch and is_numbered(answer):
             return self._as_numbered(*answer, subject=subject, size=size)
         if isinstance(answer, list | tuple) and len(answer) == size:
@@ -180,6 +179,19 @@ class NodeHook:
                 if reason is not None:
                     self.either.refusal(reason, subject, node)
         return Refused(answer.astype(bool) if mask is None else mask, answer)
+
+    def _as_masks(self, answer: Mapping[str, Mask], subject: object, nodes: Nodes) -> Refused:
+        """Those of an uncached hook may cover the whole cluster, and its nodes then need not even be listed."""
+        shape, mask = nodes._table.all_rows.shape, None
+        if self.reads or (answer and getattr(next(iter(answer.values())), "shape", None) != shape):
+            shape = nodes.rows.shape
+        for reason, refused in answer.items():
+            is_mask = isinstance(refused, np.ndarray) and refused.dtype.kind == "b" and refused.shape == shape
+            if not (is_mask and isinstance(reason, str) and reason):
+                fix = f"Map each reason to a boolean array with one entry for each of the {len(nodes)} nodes"
+                raise self.either.answered({reason: refused}, fix, subject)
+            mask = refused if mask is None else mask | refused
+        return Refused(np.zeros(shape, dtype=bool) if mask is None else mask, answer)
 
     def _as_numbered(self, reasons: tuple[str, ...], numbers: NDArray[Any], *, subject: object, size: int) -> Refused:
         are_numbers = numbers.dtype.kind == "i" and numbers.shape == (size,)

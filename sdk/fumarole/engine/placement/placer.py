@@ -95,18 +95,24 @@ class Placer:
                 checks, totals = [hook for hook in checks if hook not in refusals], _plus(totals, refusals.values())
             traced = self._traced(task, self._undeclared_scores)
             ranking = _plus(totals, traced.values())
-        first = ranking.argmax()
-        if ranking.item(first) == _REFUSED:
+        if (best := _highest(ranking)) is None:
             return None
-        best: int | None = int(first)
         candidates = unchecked = Nodes(table, None, "node", totals)
         for hook in checks:
             if hook.batch or not self._may_put_off(columns, traced):
                 if (answer := hook.ask(task, candidates)) is None:
                     continue
-                refused = hook.as_refused(answer, task, candidates).mask
-                if np.count_nonzero(refused):
-                    candidates, best = Nodes(table, candidates.rows.compress(~refused)), None
+                refused = hook.as_refused(answer, task, candidates)
+                if not np.count_nonzero(refused.mask):
+                    continue
+                if candidates is unchecked and len(refused.mask) == table.size:
+                    totals, before = np.where(refused.mask, _REFUSED, totals), totals
+                    ranking = totals if ranking is before else np.where(refused.mask, _REFUSED, ranking)
+                    if (best := _highest(ranking)) is None:
+                        return None
+                    candidates = unchecked = Nodes(table, None, "node", totals)
+                elif np.count_nonzero(mask := refused.cut_to(candidates).mask):
+                    candidates, best = Nodes(table, candidates.rows.compress(~mask)), None
                     if not len(candidates):
                         return None
                 continue
@@ -279,6 +285,11 @@ def _only(ranking: Floats, candidates: Nodes) -> Floats:
     narrowed = np.full(len(ranking), _REFUSED)
     narrowed[candidates.rows] = ranking[candidates.rows]
     return narrowed
+
+
+def _highest(ranking: Floats) -> int | None:
+    row = int(ranking.argmax())
+    return None if ranking.item(row) == _REFUSED else row
 
 
 def _top(ranking: Floats, candidates: Nodes) -> int:
