@@ -5,7 +5,9 @@ import pytest
 import fumarole
 from fumarole.planning.goals import parse_goal
 from fumarole.testing import Cluster
+from tests.claims import local_class, volume
 from tests.simulation.playing import job
+from tests.topology import hypernode
 
 SPREADING = {"actions": "allocate", "tiers": [{"plugins": [{"name": "gang"}, {"name": "nodeorder"}]}]}
 
@@ -87,7 +89,96 @@ def test_a_namespaces_quota_is_named_too(cluster):
     cluster.node("n", cpu=1)
     cluster.add({"kind": "ResourceQuota", "metadata": {"name": "q"}, "spec": {"hard": {"requests.cpu": 1}}})
 
-    assert plan(cluster, burst(2), "wait.max<=10s").holdups[0].detail == "ResourceQuota default/q applies"
+    cluster.queue("default", capability={"cpu": 100})
+
+    detail = plan(cluster, burst(2), "wait.max<=10s").holdups[0].detail
+
+    assert detail.endswith("requests.cpu 1 needed + 1 used is more than the 1 that ResourceQuota default/q allows")
+
+
+def test_only_the_limit_that_is_reached_is_named(cluster):
+    cluster.node("n", cpu=1)
+    cluster.queue("team", capability={"cpu": 1, "memory": "1Ti"})
+    cluster.add({"kind": "ResourceQuota", "metadata": {"name": "q"}, "spec": {"hard": {"requests.cpu": 100}}})
+
+    found = plan(cluster, burst(2, queue="team"), "wait.max<=10s")
+
+    assert found.holdups[0].detail == "queue team has the capability cpu 1"
+
+
+def test_a_wait_that_ends_has_its_reason_too(cluster):
+    cluster.node("n", cpu=4)
+    cluster.add(local_class(), volume("only", node="n"))
+
+    (holdup,) = plan(cluster, burst(2, volume_claims="local:1Gi"), "wait.max<=10s").holdups
+
+    assert "finds no free volume" in holdup.detail
+
+
+def test_a_wait_for_the_next_cycle_is_put_down_to_the_period(cluster):
+    cluster.node("n", cpu=4)
+
+    found = plan(cluster, [job("a", 0, 9), job("b", 1, 9)], "wait.max<=10s", period=60)
+
+    assert found.holdups[0].detail == "a cycle runs only every 1m"
+
+
+def test_a_figure_with_nothing_to_measure_does_not_fall_short(cluster):
+    cluster.node("n", cpu=4)
+
+    assert plan(cluster, burst(2), "stranded_gpus<=10%").summary.endswith("nothing to measure for stranded_gpus.")
+
+
+def test_nodes_are_added_for_what_another_queue_is_guaranteed(cluster):
+    cluster.node("n", cpu=1)
+    cluster.queue("idle", guarantee={"cpu": 10})
+
+    assert plan(cluster, burst(3), "wait.max<=10s").nodes == 12
+
+
+@pytest.mark.parametrize("is_applied", [False, True])
+def test_nodes_are_added_for_the_share_of_a_large_pod_that_waits_in_the_input(cluster, is_applied):
+    cluster.node("n", cpu=1)
+    other = Cluster() if is_applied else cluster
+    other.queue("other", weight=3)
+    other.job("giant", queue="other", cpu=50)
+    trace = [job(name, 5, 100) for name in "abc"]
+
+    # The queue default gets a quarter of the nodes.
+    assert plan(cluster, trace, "wait.max<=10s", apply=[(other.manifests, 1)] * is_applied).nodes == 11
+
+
+def test_nodes_are_added_for_jobs_that_overlap_only_because_they_run_slowly(cluster):
+    cluster.node("n", cpu=1)
+    trace = [job(f"j{at}", 110 * at, 100, pods=2) for at in range(3)]
+
+    assert plan(cluster, trace, "wait.max<=10s", speed="kubernetes.io/hostname=0.1").nodes == 5
+
+
+def test_a_copy_of_a_node_that_an_autoscaler_is_removing_takes_pods(cluster):
+    cluster.node(
+        "n", cpu=1, taints=["ToBeDeletedByClusterAutoscaler=17:NoSchedule", "karpenter.sh/disrupted:NoSchedule"]
+    )
+
+    assert plan(cluster, burst(2), "wait.max<=10s").nodes == 2
+
+
+def test_it_says_what_it_assumes_of_hypernodes_and_of_the_inputs_waiting_jobs(cluster):
+    cluster.node("n", cpu=1)
+    cluster.add(hypernode("rack", 1, nodes=["n"]))
+    cluster.job("own", pods=3, cpu=1)
+
+    assert plan(cluster, burst(1), "wait.max<=1h").assumptions[1:3] == [
+        "They join the HyperNodes that select n by its labels, but none that go by its name.",
+        "The input's waiting jobs (1) may take them, but count for no goal.",
+    ]
+
+
+def test_leave_for_one_queues_jobs_not_to_finish_is_none_for_anothers(cluster):
+    cluster.node("n", cpu=2)
+    trace = [job("a", 0, 9, queue="a"), job("b", 0, 9, queue="b"), job("wide", 0, 9, queue="b", cpu=2, pods=3)]
+
+    assert plan(cluster, trace, ["queue.a.unfinished<=1", "queue.b.wait.max<=1h"]).nodes == 2
 
 
 def test_in_a_shrunk_cluster_the_copies_are_shrunk_too(cluster):
@@ -102,7 +193,9 @@ def test_nodes_that_do_not_suit_the_waiting_jobs_are_no_answer(cluster):
 
     found = plan(cluster, burst(3, node_selector="pool=x"), "wait.max<=10s")
 
-    assert (found.nodes, found.limit, found.holdups[0].detail) == (None, "capacity", "the added nodes do not suit it")
+    assert (found.nodes, found.limit) == (None, "capacity")
+    assert found.holdups[0].detail.startswith("the added nodes do not suit it; ")
+    assert "node selector pool=x does not match" in found.holdups[0].detail
 
 
 def test_a_job_that_never_starts_does_not_make_a_goal_look_met(cluster):

@@ -16,8 +16,14 @@ from fumarole.wording import listed
 
 MAX_NODES = 100_000
 _HOSTNAME = "kubernetes.io/hostname"
-_OF_ITS_STATE = "node.kubernetes.io/"
-"""The taints of a node that is cordoned, unready or under pressure, which a new one is not."""
+_OF_ITS_STATE = (
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "ToBeDeletedByClusterAutoscaler",
+    "DeletionCandidateOfClusterAutoscaler",
+    "karpenter.sh/disrupt",
+)
+"""The taints of a node that is cordoned, unready, under pressure or on its way out, which a new one is not."""
 
 
 class _Batch(NamedTuple):

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Any, Unpack
 
@@ -12,8 +12,9 @@ from fumarole.answers import Cause
 from fumarole.config.sources import Source
 from fumarole.findings import InputError, bad_option
 from fumarole.manifests.made_up_nodes import MAX_NODES
-from fumarole.model.resources import NOTHING
-from fumarole.model.snapshot import Status
+from fumarole.model.kinds import HYPER_NODE
+from fumarole.model.resources import NOTHING, Resources
+from fumarole.model.snapshot import Phase, Status
 from fumarole.model.units import format_duration
 from fumarole.offline.scenario import Sources
 from fumarole.plain import plain
@@ -101,8 +102,13 @@ class NodePlanner:
 
     def plan(self, progress: _Progress, exhaustive: bool) -> NodePlan:
         self._progress = progress
-        ample, jobs_played = _ample(self._world, self._like, self._shrinking)
-        enough = self._bisect(ample) if self._try(ample).has_enough else None
+        ample, jobs_played = _ample(self._world, self._like, self._shrinking, {})
+        while not (verdict := self._try(ample)).has_enough:
+            more, _ = _ample(self._world, self._like, self._shrinking, verdict.overruns())
+            if more <= ample:
+                break
+            ample = more
+        enough = self._bisect(ample) if verdict.has_enough else None
         # A node more can by bad luck make waits longer, so bisection alone may pass over a smaller number.
         effort = jobs_played + len(self._world.snapshot.pods) // 10
         spare = ample if exhaustive else _SPARE_EFFORT // max(1, effort)
@@ -141,11 +147,12 @@ class NodePlanner:
         """`nearest` is the run that shows what is in the way, if no number will do."""
         nodes, config, untried = self._fewest(), self._variant.config, self._untried(ample)
         verdict = nearest if nodes is None else self._verdicts[nodes]
+        holdups = verdict.holdups()
         return NodePlan(
-            summary=_summary(verdict, self._like, self._goals),
+            summary=_summary(verdict, holdups, self._like, self._goals),
             nodes=nodes,
-            limit=next((one.cause for one in verdict.holdups), "constraint") if nodes is None else None,
-            holdups=verdict.holdups,
+            limit=next((one.cause for one in holdups), "constraint") if nodes is None else None,
+            holdups=holdups,
             complete=not untried,
             tried=[self._verdicts[count].attempt for count in sorted(self._verdicts)],
             config=config._place,
@@ -156,6 +163,10 @@ class NodePlanner:
     def _assumptions(self, ample: int | None, untried: Sequence[int]) -> Iterator[str]:
         world = self._world
         yield f"The nodes are there from the start, with the labels, taints and daemon pods of {self._like}."
+        if world.snapshot.objects.objects(HYPER_NODE):
+            yield f"They join the HyperNodes that select {self._like} by its labels, but none that go by its name."
+        if waiting := _count_waiting_jobs(world):
+            yield f"The input's waiting jobs ({waiting:,}) may take them, but count for no goal."
         if held := world.count_endless_jobs():
             yield f"The input's batch jobs ({held:,}) never end; --drop-jobs or --end-jobs changes that."
         if world.until < math.inf:
@@ -163,7 +174,7 @@ class NodePlanner:
         elif not any(goal.figure == UNFINISHED for goal in self._goals):
             yield "No goal is met while one of its jobs never finishes."
         if ample is not None:
-            yield f"With {plural(ample, 'more node')}, each pod could have one to itself."
+            yield f"The search ends at {plural(ample, 'more node')}, which is at least one for each pod."
         if untried:
             yield f"Fewer nodes are taken to do no better; --exhaustive plays {plural(len(untried), 'more number')}."
 
@@ -182,35 +193,57 @@ def _stage(
         raise InputError(*ours) from None
 
 
-def _ample(world: World, like: str, shrinking: float) -> tuple[int, int]:
+def _ample(world: World, like: str, shrinking: float, overruns: Mapping[str, float]) -> tuple[int, int]:
     """A node for each pod that there is at once if none waits, and the number of jobs that are played.
 
     A pod that is larger than the node counts several times: it cannot use the copies, but its queue's share takes them.
-    Of the copies too, only one in `shrinking` is kept.
+    So do guarantees, and what admission reserves. Of the copies too, only one in `shrinking` is kept.
     """
-    size = next((node.allocatable for node in world.snapshot.nodes if node.name == like), NOTHING)
+    snapshot, revisions = world.snapshot, (*world.recorded, *world.revisions)
+    size = next((node.allocatable for node in snapshot.nodes if node.name == like), NOTHING)
+
+    def nodes_for(amounts: Resources) -> int:
+        return max(1, math.ceil(amounts.share_of(size)))
+
     changes, played = Counter[float](), 0
     for job in world.trace.jobs:
         if (arrival := job.submit / world.compress_arrivals) <= world.until:
-            played, nodes = played + 1, job.pods * max(1, math.ceil(job.spec.request.share_of(size)))
+            played, nodes = played + 1, job.pods * nodes_for(job.spec.request)
+            if job.cast:
+                nodes = max(nodes, nodes_for(job.total_request), nodes_for(job.cast.group.min_resources or NOTHING))
             changes[arrival] += nodes
-            changes[arrival + job.duration + 2 * world.period] -= nodes
-    own = sum(pod.status is Status.PENDING for pod in world.snapshot.pods)
-    own += sum(len(group.planned) for group in world.snapshot.groups)
+            changes[arrival + job.duration + overruns.get(job.key, 0) + 2 * world.period] -= nodes
     peak = max(accumulate(changes[time] for time in sorted(changes)), default=0)
+
+    groups = [*snapshot.groups, *(group for one in world.revisions for group in one.groups.values() if group)]
+    pods = [*snapshot.pods, *(pod for one in world.revisions for pod in one.new_pods)]
+    coming = [*(pod for pod in pods if pod.status is Status.PENDING), *(pod for one in groups for pod in one.planned)]
+    queues = [*snapshot.queues, *(queue for one in revisions for queue in one.queues.values() if queue)]
+    kept = [
+        *(queue.guarantee for queue in queues),
+        *(group.min_resources or NOTHING for group in groups if group.phase is not Phase.RUNNING),
+    ]
+    own = sum(nodes_for(pod.spec.request) for pod in coming) + math.ceil(Resources.sum(kept).share_of(size))
     return min(math.ceil(max(1, peak + own) * shrinking), MAX_NODES // 2), played
 
 
-def _summary(verdict: GoalVerdict, like: str, goals: Sequence[Goal]) -> str:
+def _count_waiting_jobs(world: World) -> int:
+    pending = {pod.group for pod in world.snapshot.pods if pod.status is Status.PENDING}
+    return sum(bool(group.planned) or group.key in pending for group in world.snapshot.groups)
+
+
+def _summary(verdict: GoalVerdict, holdups: Sequence[Holdup], like: str, goals: Sequence[Goal]) -> str:
     wanted, attempt = listed((goal.text for goal in goals), len(goals)), verdict.attempt
     if attempt.met:
         added = f"Add {plural(attempt.nodes, 'node')} like {like}" if attempt.nodes else "No node need be added"
         return f"{added} for {wanted}."
     opening = f"No number of nodes like {like} gives {wanted}"
-    if not verdict.holdups:
+    if not holdups:
+        if unknown := [name for name, value in attempt.figures.items() if value is None]:
+            return f"{opening}: there is nothing to measure for {listed(unknown)}."
         missed = listed(goal.name for goal in verdict.missed)
         return f"{opening}: with {attempt.nodes:,} more, {missed} falls short, and not because jobs wait."
-    first = verdict.holdups[0]
+    first = holdups[0]
     if attempt.stuck:
         fate = "never finishes, for" if first.jobs == 1 else "never finish, for"
     else:
