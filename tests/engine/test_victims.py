@@ -2,6 +2,7 @@ import pytest
 
 from fumarole import Resources, cached, hookimpl
 from fumarole.engine.clearable import Clearable
+from tests.claims import device_class, holding, resource_claim, resource_slice, using
 from tests.engine.acting import scheduler_for
 
 PREEMPT = {"actions": "allocate, preempt", "cycles": 1}
@@ -38,6 +39,16 @@ def test_a_backlog_is_put_to_the_tiers_once_for_each_kind_of_claimant_that_they_
     outcome = cluster.schedule(tiers=[[voter(asked, form), "priority"]], **PREEMPT)
     assert len(asked) == 3 * claimants
     outcome.assert_waits("new5", because="on the 3 nodes that could be cleared for it, priority permitted too few")
+
+
+def test_a_device_that_is_held_is_not_put_down_to_too_little_to_evict(cluster):
+    cluster.node("n", cpu=4)
+    cluster.add(device_class(), resource_slice("n", 1), resource_claim("held", status=holding("n", "gpu-0")))
+    cluster.add(resource_claim("new"))
+    cluster.job("low", cpu=1, priority=1, spec=using("held"), on="n")
+    cluster.job("high", cpu=1, priority=9, spec=using("new"))
+    outcome = cluster.schedule(tiers=[["priority", "predicates"]], **PREEMPT)
+    outcome.assert_waits("high", because="preempt: each node is refused for a reason that no eviction lifts")
 
 
 def test_an_eviction_makes_the_tiers_be_asked_again(cluster):

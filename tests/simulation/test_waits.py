@@ -174,6 +174,16 @@ def test_the_wait_after_an_eviction_counts():
     assert (waited(result, "long"), waited(result, "urgent")) == ({"policy": 10, "capacity": 40}, {"capacity": 10})
 
 
+@pytest.mark.parametrize("action", ["preempt", "gangpreempt"])
+@pytest.mark.parametrize("pods", [1, 2])
+def test_waiting_for_victims_is_capacity_although_gang_and_the_queue_refuse_meanwhile(action, pods):
+    jobs = job("long", 0, 100, pods=2), job("urgent", 20, 40, priority=9, pods=pods)
+    gang = {"name": "gang", "enablePreemptable": False}
+    config = tiers("priority", gang, "proportion", actions=f"allocate, {action}")
+    result = play(*jobs, config=config, nodes="1:cpu=2", grace=10, period=1)
+    assert waited(result, "urgent") == {"capacity": 10}
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_every_second_of_a_job_is_work_or_lost_or_waited(seed):
     config = tiers("priority", "gang", "predicates", "proportion", actions="allocate, preempt")

@@ -92,6 +92,8 @@ class Causes:
 
     def of(self, cycle: Cycle, job: Job, decisions: Decisions | None = None) -> Cause:
         """`decisions` are those of an earlier cycle on the same cluster, where `cycle` was opened only to ask."""
+        if job.counts.pipelined and not job.has_minimum and _has_room_coming(job):
+            return "capacity"
         if not (found := deciding_refusal(cycle.cluster, decisions or cycle.decisions, job)):
             return "capacity" if job.counts.pipelined else "policy"
         task, refusal = found
@@ -242,6 +244,12 @@ def deciding_refusal(cluster: WorkingCopy, decisions: Decisions, job: Job) -> tu
         if refusal := refusals.get(asked) or refusals.get(job.queue):
             return None, refusal
     return None
+
+
+def _has_room_coming(job: Job) -> bool:
+    """Whatever was refused before, it now only waits for terminating pods to go."""
+    lacking = Minimum.of(job, job.pending_tasks)
+    return not (lacking.missing or any(lacking.missing_by_role.values()))
 
 
 def first_waiting(job: Job) -> Task | None:

@@ -95,6 +95,9 @@ class VictimPool:
             obstacle = self._obstacle(hook, task, sparing, had_room=had_room, was_offered=bool(offered))
             text = f"on the {plural(count, 'node')} that could be cleared for it, {obstacle}"
             cycle.notes.made_no_room(task, Refusal(None, None, Reason(text, code=obstacle.code)))
+        elif hopeless is not None and hopeless.any() and not (allowed.any() or sieve.refusals):
+            reason = Reason("each node is refused for a reason that no eviction lifts", code="no-eviction-helps")
+            cycle.notes.made_no_room(task, Refusal(None, None, reason))
         else:
             cycle.notes.made_no_room(task, self._why_none_can_be_cleared(sieve, allowed))
 
@@ -137,7 +140,8 @@ class VictimPool:
     def _obstacle(self, hook: str, task: Task, sparing: set[str], *, had_room: bool, was_offered: bool) -> Reason:
         refusal = self._cycle.notes.refusals.get(task)
         if had_room and refusal and refusal.hook in ("allocatable", "post_predicate_fn"):
-            return Reason(f"{refusal.plugin} still refused it ({refusal.reason})", code="still-refused")
+            stop = "evicting stops once the totals fit, and " if refusal.hook == "post_predicate_fn" else ""
+            return Reason(f"{stop}{refusal.plugin} still refused it ({refusal.reason})", code="still-refused")
         if sparing:
             return Reason(f"{' and '.join(sorted(sparing))} permitted too few victims", code="victims-spared")
         if not was_offered:

@@ -152,6 +152,14 @@ def test_a_pod_of_any_scheduler_holds_its_slices_until_it_begins_to_go(cluster, 
     assert gpus.cards(gpus.schedule(cluster, cycles=1)) == {"new-0": [card]}
 
 
+def test_a_pod_that_fits_the_totals_is_told_why_nothing_is_evicted_for_it(cluster):
+    gpus.node(cluster, "n", cpu=4)
+    gpus.running(cluster, "low", "n", "n-0,NVIDIA,6000,0:", memory=6000, cpu=1, priority=1)
+    gpus.job(cluster, "new", memory=5000, cpu=1, priority=9)
+    outcome = gpus.schedule(cluster, actions="allocate, preempt")
+    outcome.assert_waits("new", because="evicting stops once the totals fit, and deviceshare still refused it")
+
+
 def test_evictions_that_free_no_card_are_undone_and_the_next_node_is_tried(cluster):
     for name, victims in (("a", "1000"), ("b", "9000")):
         gpus.node(cluster, name, cpu=2)
