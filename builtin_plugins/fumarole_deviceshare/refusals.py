@@ -41,7 +41,13 @@ def too_little(deck: Deck, needs: Needs, shortfall: Shortfall, names: Names) -> 
             return NoRoom(text, code="card-memory", cause="constraint", resources=[memory_name])
         case Lack.MEMORY:
             text = f"{opening} has {max(card.free_memory, 0)} memory free, and {memory} is asked"
-            return NoRoom(text, code="card-memory", cause="fragmentation", resources=[memory_name])
+            is_full = all(one.free_memory <= 0 for one in deck.cards)
+            # A pod that has a whole card need not have asked for any memory, and holds it all the same.
+            has_whole = any(one.used_slots == 1 and one.free_memory <= 0 for one in deck.cards)
+            resources = [memory_name, names.cards] if has_whole else [memory_name]
+            return NoRoom(
+                text, code="card-memory", cause="capacity" if is_full else "fragmentation", resources=resources
+            )
         case Lack.CORES:
             text = f"{opening} {_short_of_cores(card, ask)}"
             return NoRoom(text, code="card-cores", cause="fragmentation", resources=[names.cores] if ask.cores else [])

@@ -9,6 +9,7 @@ from fumarole import hookimpl
 from fumarole.engine.causes import Causes
 from fumarole.offline.run import play
 from fumarole.offline.scenario import load_scenario
+from tests.claims import device_class, holding, resource_claim, resource_slice, using
 from tests.engine.acting import scheduler_for
 from tests.explanation.asking import PLACING, SHARING, ask, configuration, explained, holders, notes, offers, printed
 from tests.explanation.scenes import GPU, stale, volcano_job
@@ -385,3 +386,19 @@ def test_a_terminating_pod_is_named_where_its_room_is_needed(cluster, name, cpu,
     cluster.job("new", cpu=cpu)
 
     assert ("n1 once default/old-0 has terminated" in ask(cluster, name).summary) is is_named
+
+
+@pytest.mark.parametrize(("wanted", "devices", "is_named"), [("new", 1, True), ("new", 2, False), ("held", 1, False)])
+def test_a_terminating_pod_is_named_where_its_device_is_needed(cluster, wanted, devices, is_named):
+    cluster.node("n1")
+    status = holding("n1", f"gpu-{devices - 1}") | {
+        "reservedFor": [{"resource": "pods", "name": "old-0", "uid": "default/old-0"}]
+    }
+    cluster.add(device_class(), resource_slice("n1", devices), resource_claim("held", status=status))
+    cluster.add(resource_claim("new"))
+    cluster.job("old", cpu=1, on="n1", terminating=True, spec=using("held"))
+    cluster.job("new", cpu=1, spec=using(wanted))
+
+    summary = fumarole.explain("new", cluster.manifests).summary
+
+    assert summary == f"Job default/new runs with 1 pod on n1{' once default/old-0 has terminated' * is_named}."

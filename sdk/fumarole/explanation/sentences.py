@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from fumarole.explanation.inquiry import Inquiry
 from fumarole.explanation.result import Holder, Remedy
 from fumarole.explanation.waiting import why_it_waits
+from fumarole.model.kinds import RESOURCE_CLAIM, dig
 from fumarole.model.resources import Resources
 from fumarole.model.snapshot import FINISHED, Pod, Status
+from fumarole.model.store import Store
 from fumarole.wording import listed, plural
 
 _SAME_SCORE = 1e-9
@@ -86,9 +88,25 @@ def _once_gone(inquiry: Inquiry) -> str:
             earlier[pod.node_name].append(pod)
     for node, pods in earlier.items():
         room = cluster.nodes[node or ""].allocatable.beyond(Resources.sum(pod.spec.request for pod in pods))
-        if not Resources.sum(pod.spec.request for pod in new if pod.node_name == node).fits_in(room):
-            awaited += [pod.key for pod in pods if pod.status is Status.RELEASING]
+        come = [pod for pod in new if pod.node_name == node]
+        has_room = Resources.sum(pod.spec.request for pod in come).fits_in(room)
+        given = dict(one for pod in come if inquiry.concerns(pod) for one in _devices(pod, cluster.objects).items())
+        for pod in (pod for pod in pods if pod.status is Status.RELEASING):
+            held = _devices(pod, inquiry.run.scenario.snapshot.objects)
+            if not has_room or any(held[device] != claim for device, claim in given.items() if device in held):
+                awaited.append(pod.key)
     return f" once {listed(awaited, 2)} {'has' if len(awaited) == 1 else 'have'} terminated" if awaited else ""
+
+
+def _devices(pod: Pod, objects: Store) -> dict[tuple[object, ...], str | None]:
+    """Each with the claim that has it. Pods that share a claim do not wait for each other."""
+    claims = {entry.claim: objects.get(RESOURCE_CLAIM, f"{pod.namespace}/{entry.claim}") for entry in pod.devices}
+    return {
+        (dig(result, "driver"), dig(result, "pool"), dig(result, "device")): name
+        for name, claim in claims.items()
+        for result in dig(claim, "status", "allocation", "devices", "results") or ()
+        if not dig(result, "adminAccess")
+    }
 
 
 def _after_evictions(inquiry: Inquiry) -> str:

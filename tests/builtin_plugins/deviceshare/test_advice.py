@@ -127,3 +127,27 @@ def test_dropping_the_rule_in_the_way_is_offered(cluster):
     gpus.job(cluster, "a", pods=2, min_available=1, memory=1000, labels=gpus.ALONE)
     rules = [{"team": "x"}, gpus.ALONE]
     assert proposed(cluster, "a-1", GPUExclusiveRules=rules) == [{"deviceshare.GPUExclusiveRules": rules[:1]}]
+
+
+@pytest.mark.parametrize(("cards", "cause"), [(1, "capacity"), (2, "fragmentation")])
+def test_a_pod_that_named_no_memory_is_a_holder_of_its_whole_card(cluster, cards, cause):
+    gpus.node(cluster, "n", cards)
+    gpus.running(cluster, "whole", "n", "n-0,NVIDIA,10000,0:")
+    if cards > 1:
+        gpus.running(cluster, "part", "n", "n-1,NVIDIA,1000,0:", memory=1000)
+    gpus.job(cluster, "new")
+
+    answer = fumarole.explain("new", cluster.manifests, gpus.config(), replays=0)
+
+    assert answer.cause == cause
+    assert "default/whole" in [holder.job for holder in answer.holders]
+
+
+def test_no_hope_is_put_in_evicting_more_where_no_card_is_large_enough(cluster):
+    gpus.node(cluster, "n")
+    gpus.running(cluster, "low", "n", "n-0,NVIDIA,1000,0:", memory=1000, priority=1)
+    gpus.job(cluster, "new", memory=20000, priority=9)
+
+    outcome = gpus.schedule(cluster, actions="allocate, preempt")
+
+    outcome.assert_waits("new", because="cleared for it, deviceshare still refused it")
