@@ -33,6 +33,18 @@ def test_a_stray_field_is_named_with_its_line_and_a_fix(text, fix):
         ("v1", "PersistentVolumeClaim", {"storageClass": "fast"}, "'storageClassName'"),
         ("kubeflow.org/v1", "TFJob", {"tfReplicaSpecs": {"PS": {"Replicas": 2, "template": POD}}}, "'replicas'"),
         ("ray.io/v1", "RayCluster", {"headGroupSpec": {"template": POD}, "workerGroupSpec": []}, "'workerGroupSpecs'"),
+        (
+            "kubeflow.org/v1",
+            "TFJob",
+            {"tfReplicaSpecs": {"PS": {"template": POD}}, "runPolicy": {"schedulingPolicy": {"minMember": 1}}},
+            "'minAvailable'",
+        ),
+        (
+            "jobset.x-k8s.io/v1alpha2",
+            "JobSet",
+            {"replicatedJobs": [{"name": "w", "parallelism": 3, "template": {"spec": {"template": POD}}}]},
+            "Put it under spec.replicatedJobs.template.spec.",
+        ),
     ],
 )
 def test_so_is_one_of_a_workload_or_claim_unless_it_is_dumped(version, kind, spec, words):
@@ -41,6 +53,27 @@ def test_so_is_one_of_a_workload_or_claim_unless_it_is_dumped(version, kind, spe
         return [words in finding.fix for finding in findings if finding.code == "unknown-field"]
 
     assert (fixes(), fixes(resourceVersion="1")) == ([True], [])
+
+
+def test_a_gangs_minimum_under_the_name_that_another_kind_has_for_it_is_pointed_out():
+    group = manifest("scheduling.volcano.sh/v1beta1", "PodGroup", "a", minAvailable=2)
+    job = manifest("batch.volcano.sh/v1alpha1", "Job", "a", minMember=1, tasks=[{"replicas": 2, "template": POD}])
+
+    assert (warning(group).fix, warning(job).fix) == ("Did you mean 'minMember'?", "Did you mean 'minAvailable'?")
+
+
+def test_a_role_that_the_mpi_operator_does_not_know_is_pointed_out():
+    roles = {"Launcher": {"template": POD}, "worker": {"replicas": 2, "template": POD}}
+
+    finding = warning(manifest("kubeflow.org/v2beta1", "MPIJob", "a", mpiReplicaSpecs=roles))
+
+    assert finding.message.endswith("worker: it is ignored, since its operator reads only Launcher and Worker")
+
+
+def test_a_resource_that_an_unset_variable_left_empty_is_called_that():
+    assert refusal(QUOTA.replace("ResourceQuota", "Node") + "status: {allocatable: {cpu: }}").message.endswith(
+        "cpu: its quantity is missing"
+    )
 
 
 def test_a_field_that_resembles_none_may_be_of_a_newer_version():

@@ -223,6 +223,8 @@ def _resources(*names_then_amounts: Any) -> Resources:
 
 
 def _amount(quantity: Any) -> str:
+    if quantity is None:
+        raise ValueError("its quantity is missing")
     amount = float(parse_quantity(quantity))
     if not 0 <= amount < 2**63:
         raise ValueError(f"{quantity} is {'negative' if amount < 0 else 'too large'}")

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from fumarole.findings import did_you_mean
 from fumarole.manifests.fields import Fields
 from fumarole.manifests.objects import Item
-from fumarole.manifests.warnings import IN_POD_SPEC, Warnings
+from fumarole.manifests.warnings import IN_POD_SPEC, Warnings, field_meant
 
 _Outline = Mapping[str, str]
 """By a map's path, the fields that matter and all that resemble them. A path goes through lists; `*` is any key."""
@@ -126,17 +125,22 @@ def check_outline(item: Item, warnings: Warnings) -> None:
         known = names.split()
         for at in _maps(item.fields, path.split(".") if path else ()):
             for key in (key for key in at.data if key not in known):
-                if fix := _misplaced(outline, path).get(key) or did_you_mean(key, known):
+                if fix := _misplaced(outline, path).get(key) or field_meant(key, known):
                     warnings.add_stray(at, key, fix)
 
 
 def _misplaced(outline: _Outline, path: str) -> dict[str, str]:
     """The fields that belong further in, each with its fix."""
-    inner = [(other, names) for other, names in outline.items() if other and other.rpartition(".")[0] == path]
+    inner = [(other, names) for other, names in outline.items() if other and _above(outline, other) == path]
     fixes = {name: f"Put it under {other}." for other, names in inner for name in names.split()}
     if not path:
         return fixes | {"spec": "This kind has its fields beside metadata."}
     return fixes | IN_POD_SPEC if "template" in outline[path].split() else fixes
+
+
+def _above(outline: _Outline, path: str) -> str:
+    """The nearest map around it that is outlined."""
+    return max((outer for outer in outline if path.startswith(f"{outer}.")), key=len, default="")
 
 
 def _maps(at: Fields, path: Sequence[str]) -> Iterator[Fields]:

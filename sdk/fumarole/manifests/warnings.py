@@ -10,6 +10,13 @@ from fumarole.manifests.fields import Fields
 
 _MAX_TOPICS = 10
 IN_POD_SPEC = dict.fromkeys(POD_SPEC_FOR_SCHEDULING, "Put it in the pod's spec, beside containers.")
+_ELSEWHERE_CALLED = {"minMember": "minAvailable", "minAvailable": "minMember"}
+
+
+def field_meant(key: str, known: Collection[str]) -> str:
+    """The fix for a field that is misspelt, or has the name that another kind gives it."""
+    other = _ELSEWHERE_CALLED.get(key, "")
+    return did_you_mean(other if other in known else key, known)
 
 
 @attrs.define(eq=False, repr=False)
@@ -38,7 +45,7 @@ class Warnings:
     def check_keys(self, at: Fields, known: Collection[str]) -> None:
         """Warn of fields that look misspelt or misplaced. Others may belong to a newer version of the API."""
         for key in at.data:
-            if key not in known and (fix := did_you_mean(key, known) or IN_POD_SPEC.get(key)):
+            if key not in known and (fix := field_meant(key, known) or IN_POD_SPEC.get(key)):
                 self.add_stray(at, key, fix)
 
     def add_stray(self, at: Fields, key: str, fix: str) -> None:

@@ -134,6 +134,8 @@ def _mpi_roles(job: Workload, replica_specs: Fields) -> tuple[Role, Role]:
 
     if not replica_specs.has("Launcher"):
         raise replica_specs.error("Launcher is missing", code="missing-field")
+    for key in (key for key in replica_specs.data if key not in ("Launcher", "Worker")):
+        job.warn(replica_specs.section(key), "it is ignored, since its operator reads only Launcher and Worker")
     workers, first = replica_specs.section("Worker").count("replicas"), int(job.spec.flag("runLauncherAsWorker"))
     waits = job.spec.choice("launcherCreationPolicy", "AtStartup", "WaitForWorkersReady") != "AtStartup"
     launcher = Role(
