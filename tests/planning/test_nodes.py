@@ -136,6 +136,15 @@ def test_nodes_are_added_for_what_another_queue_is_guaranteed(cluster):
     assert plan(cluster, burst(3), "wait.max<=10s").nodes == 12
 
 
+def test_the_copies_can_have_another_size(cluster):
+    cluster.node("n", cpu=1)
+    cluster.queue("idle", guarantee={"cpu": 10})
+
+    found = fumarole.plan_nodes(cluster.manifests, like="n,cpu=2", goal="wait.max<=10s", trace=burst(3))
+
+    assert (found.nodes, found.assumptions[0].endswith("daemon pods of n.")) == (6, True)
+
+
 @pytest.mark.parametrize("is_applied", [False, True])
 def test_nodes_are_added_for_the_share_of_a_large_pod_that_waits_in_the_input(cluster, is_applied):
     cluster.node("n", cpu=1)

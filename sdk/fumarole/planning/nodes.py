@@ -97,14 +97,14 @@ class NodePlanner:
         for goal in self._goals:
             goal.check_queue(trace.queues)
         self.jobs, self.warnings, self.config = trace.count, self._stage.warnings(), baseline.policy.config
-        self._shrinking = options.get("shrink_cluster", 1)
+        self._size, self._shrinking = self._stage.varied_node(source).allocatable, options.get("shrink_cluster", 1)
         self._verdicts: dict[int, GoalVerdict] = {}
 
     def plan(self, progress: _Progress, exhaustive: bool) -> NodePlan:
         self._progress = progress
-        ample, jobs_played = _ample(self._world, self._like, self._shrinking, {})
+        ample, jobs_played = _ample(self._world, self._size, self._shrinking, {})
         while not (verdict := self._try(ample)).has_enough:
-            more, _ = _ample(self._world, self._like, self._shrinking, verdict.overruns())
+            more, _ = _ample(self._world, self._size, self._shrinking, verdict.overruns())
             if more <= ample:
                 break
             ample = more
@@ -161,10 +161,10 @@ class NodePlanner:
         )
 
     def _assumptions(self, ample: int | None, untried: Sequence[int]) -> Iterator[str]:
-        world = self._world
-        yield f"The nodes are there from the start, with the labels, taints and daemon pods of {self._like}."
+        world, model = self._world, self._like.partition(",")[0]
+        yield f"The nodes are there from the start, with the labels, taints and daemon pods of {model}."
         if world.snapshot.objects.objects(HYPER_NODE):
-            yield f"They join the HyperNodes that select {self._like} by its labels, but none that go by its name."
+            yield f"They join the HyperNodes that select {model} by its labels, but none that go by its name."
         if waiting := _count_waiting_jobs(world):
             yield f"The input's waiting jobs ({waiting:,}) may take them, but count for no goal."
         if held := world.count_endless_jobs():
@@ -193,14 +193,13 @@ def _stage(
         raise InputError(*ours) from None
 
 
-def _ample(world: World, like: str, shrinking: float, overruns: Mapping[str, float]) -> tuple[int, int]:
+def _ample(world: World, size: Resources, shrinking: float, overruns: Mapping[str, float]) -> tuple[int, int]:
     """A node for each pod that there is at once if none waits, and the number of jobs that are played.
 
     A pod that is larger than the node counts several times: it cannot use the copies, but its queue's share takes them.
     So do guarantees, and what admission reserves. Of the copies too, only one in `shrinking` is kept.
     """
     snapshot, revisions = world.snapshot, (*world.recorded, *world.revisions)
-    size = next((node.allocatable for node in snapshot.nodes if node.name == like), NOTHING)
 
     def nodes_for(amounts: Resources) -> int:
         return max(1, math.ceil(amounts.share_of(size)))

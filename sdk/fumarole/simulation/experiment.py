@@ -12,7 +12,7 @@ from fumarole.config.sources import Source
 from fumarole.engine.loading.catalog import Catalog, Extras
 from fumarole.engine.loading.policy import Policy, resolve, unlisted
 from fumarole.findings import Finding, InputError, bad_option
-from fumarole.model.snapshot import Snapshot
+from fumarole.model.snapshot import Snapshot, StaticNode
 from fumarole.offline.scenario import Sources, load_policy, load_snapshot, read_inputs
 from fumarole.offline.sides import Configs, Side
 from fumarole.simulation.course import new_world, warn_of_staying, with_own_jobs, with_revisions
@@ -98,6 +98,10 @@ class Stage:
 
     def baseline(self, source: str, nodes: int | None = None) -> Baseline:
         return Baseline(source, self._policies[source], self._world(self.sides[source], nodes))
+
+    def varied_node(self, source: str) -> StaticNode:
+        """One of those that the last `--nodes` adds."""
+        return self._start(self.sides[source], 1)[0].nodes[-1]
 
     def trial(self, variant: Variant, seed: int | None) -> Trial:
         world = with_queues(self._world(self.sides[variant.source], variant.nodes), variant.queues)
