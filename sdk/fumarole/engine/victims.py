@@ -140,11 +140,8 @@ class VictimPool:
     def _obstacle(self, hook: str, task: Task, sparing: set[str], *, had_room: bool, was_offered: bool) -> Reason:
         refusal = self._cycle.notes.refusals.get(task)
         if had_room and refusal and refusal.hook in ("allocatable", "post_predicate_fn"):
-            more_might_help = refusal.hook == "post_predicate_fn" and refusal.data.cause in (
-                "capacity",
-                "fragmentation",
-            )
-            stop = "evicting stops once the totals fit, and " if more_might_help else ""
+            lacks_room = refusal.hook == "post_predicate_fn" and refusal.data.cause in ("capacity", "fragmentation")
+            stop = "evicting stops once the totals fit, and " if lacks_room else ""
             return Reason(f"{stop}{refusal.plugin} still refused it ({refusal.reason})", code="still-refused")
         if sparing:
             return Reason(f"{' and '.join(sorted(sparing))} permitted too few victims", code="victims-spared")
