@@ -70,6 +70,19 @@ def test_explain_offers_the_action(cluster):
     assert "add defrag to the actions" in [change.text for remedy in remedies for change in remedy.changes]
 
 
+def quota(hard):
+    return {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "team"}, "spec": {"hard": hard}}
+
+
+@pytest.mark.parametrize(("hard", "is_offered"), [(1, False), (2, True)])
+def test_explain_does_not_offer_it_where_a_quota_would_keep_the_moved_pod_out(cluster, hard, is_offered):
+    small(cluster, "notebook", "node-1")
+    cluster.job("large", gpu=8, namespace="other")
+    cluster.add(quota({f"requests.{GPU}": hard}))
+    remedies = fumarole.explain("other/large", cluster.manifests).remedies
+    assert any("defrag" in change.text for remedy in remedies for change in remedy.changes) is is_offered
+
+
 class TestWhatIsMoved:
     def test_the_node_that_takes_the_fewest_moves_is_cleared(self, cluster):
         cluster.node("node-3", gpu=8)

@@ -11,7 +11,7 @@ from fumarole.engine.cycle import Cycle
 from fumarole.engine.decisions import Evict
 from fumarole.engine.questions import Questions
 from fumarole.engine.steps import Step, Steps, undo, undo_silently
-from fumarole.engine.victims import all_permitted
+from fumarole.engine.victims import all_permitted, all_replaceable
 from fumarole.errors import PluginError
 from fumarole.model.copies import successor
 from fumarole.model.nodes import Domain
@@ -130,10 +130,13 @@ class Statement:
     ) -> bool:
         """Evict these running pods, if all are `evictable` and a replacement for each has room on another node.
 
-        Once committed, that room is kept for the replacements, and the claimant's if it has been pipelined.
+        Their ResourceQuotas must let the replacements be created. Once committed, that room is kept for them, and the
+        claimant's if it has been pipelined.
         """
         tasks = _distinct(tasks, "try_move")
         if not all_permitted(self._cycle, tasks, None, on_behalf_of=claimant):
+            return False
+        if not all_replaceable(self._cycle, tasks, on_behalf_of=claimant):
             return False
         within = None if within is None else list(within)
         avoid = [*avoid, *(task.node for task in tasks if task.node)]

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import attrs
+
 from fumarole.engine.refusals import Refusal
 from fumarole.engine.working_copy import WorkingCopy
 from fumarole.manifests.claim_controllers import release_claims, with_claims
@@ -53,11 +55,19 @@ def kept_out(cluster: WorkingCopy, job: Job) -> Refusal | None:
 
 
 def let_go(cluster: WorkingCopy, task: Task) -> None:
-    """A terminating pod is gone. One that was being moved is created again, and its room elsewhere kept."""
+    """A terminating pod is gone. One that was being moved is created again, and its room elsewhere kept.
+
+    If a quota has come in its way since the move, it is planned instead, for its controller keeps trying.
+    """
+    is_refused = task.promised and cluster.quotas.refusal_of_successor(task)
     cluster.remove_pod(task.key)
     release_claims(task, cluster.objects)
     if task.promised and task.job:
-        cluster.put_pod(with_claims(successor(task, task.name), cluster.objects))
+        pod = with_claims(successor(task, task.name), cluster.objects)
+        if is_refused:
+            task.job.planned = (*task.job.planned, attrs.evolve(pod, is_due=True, promised=False, nominated=None))
+        else:
+            cluster.put_pod(pod)
 
 
 def _is_met(job: Job, dependency: Dependency) -> bool:

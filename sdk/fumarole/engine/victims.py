@@ -198,6 +198,17 @@ def all_permitted(cycle: Cycle, victims: Collection[Task], claimant: Task | None
     return not spared
 
 
+def all_replaceable(cycle: Cycle, tasks: Iterable[Task], *, on_behalf_of: Task | None) -> bool:
+    """Whether their ResourceQuotas would let them be created again. If not, that is noted as in `all_permitted`."""
+    for task in tasks:
+        if refusal := cycle.cluster.quotas.refusal_of_successor(task, cycle.stand_ins):
+            if on_behalf_of and not cycle.supposing:
+                reason = Reason(f"{task.name} would not be created again: {refusal}", code="victims-spared")
+                cycle.notes.made_no_room(on_behalf_of, Refusal(None, None, reason))
+            return False
+    return True
+
+
 def named_victims(cycle: Cycle, tasks: Iterable[Task]) -> Iterator[Task]:
     tiers, notes = cycle.tiers, cycle.notes
     notes.asked = "victim_tasks"

@@ -95,12 +95,8 @@ class Mobility:
         return self.why_fixed(fixed) if fixed else self.over_budget([*gone, *pods])
 
     def _over_quota(self, task: Task) -> str | None:
-        """A ResourceQuota that was lowered lets pods run on, but lets none be created in their place."""
-        for account in self._cycle.cluster.quotas.accounts.get(task.namespace, ()):
-            for name, amount in account.charge(task).items():
-                if (used := account.used(name)) > account.hard[name]:
-                    return f"it would not be created again: {account.exceeded(name, amount, used - amount)}"
-        return None
+        reason = self._cycle.cluster.quotas.refusal_of_successor(task)
+        return reason and f"it would not be created again: {reason}"
 
     def _why_spared(self, task: Task) -> str | None:
         cycle, job = self._cycle, task.job

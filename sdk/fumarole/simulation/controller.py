@@ -254,7 +254,9 @@ class Controller:
         self.kubelets.let_go(task)
         if task.key in self._cluster.tasks:
             return
-        if tenant := self.register.tenants.get(task.group):
+        if task.promised and task.job:
+            self.creator.create_planned(task.job)  # A quota keeps it out, so it is tried again when that eases.
+        elif tenant := self.register.tenants.get(task.group):
             self.creator.offer(self._pod_of(tenant.trace, task.name))
         elif task.job and not task.job.tasks:
             # Left without pods, it would be admitted again and hold a reservation for ever.

@@ -12,7 +12,7 @@ import attrs
 from fumarole.answers import Reason
 from fumarole.manifests.admission.objections import ONE, Thousandths, quantity, thousandths
 from fumarole.manifests.requests import STANDARD
-from fumarole.model.kinds import RESOURCE_QUOTA, Manifest
+from fumarole.model.kinds import LIMIT_RANGE, RESOURCE_QUOTA, Manifest
 from fumarole.model.pod_spec import PodSpec
 from fumarole.model.resources import Resources
 from fumarole.model.snapshot import FINISHED, Pod
@@ -94,15 +94,18 @@ class QuotaAccount:
                 if resource not in (container.limits if prefix == "limits" else container.requests):
                     yield place, name
 
-    def refusal(self, pod: Pod) -> Reason | None:
+    def omission(self, pod: Pod) -> Reason | None:
         for _, name in self.unstated(pod.spec):
             text = f"ResourceQuota {self.key} counts {name}, and a container does not state it"
             return Reason(text, code="pod-refused", cause="quota")
-        return self.overrun(pod)
+        return None
 
-    def overrun(self, pod: Pod) -> Reason | None:
+    def overrun(self, pod: Pod, gone: Collection[Pod] = ()) -> Reason | None:
         for name, amount in self.charge(pod).items():
-            if (used := self.used(name)) + amount > self.hard[name]:
+            used = self.used(name)
+            for one in gone:
+                used -= self.pods.get(one, {}).get(name, 0)
+            if used + amount > self.hard[name]:
                 return self.exceeded(name, amount, used)
         return None
 
@@ -156,9 +159,21 @@ class QuotaBook:
         if isinstance(pod.spec._refusal, Reason):
             return pod.spec._refusal
         for account in self.accounts.get(pod.namespace, ()):
-            if reason := account.refusal(pod):
+            if reason := account.omission(pod) or account.overrun(pod):
                 return reason
         return None
+
+    def refusal_of_successor(self, pod: Pod, stand_ins: Collection[Pod] = ()) -> Reason | None:
+        """A quota that is new or was lowered lets pods run on, but may let none be created in their place."""
+        for account in self.accounts.get(pod.namespace, ()):
+            if (reason := account.omission(pod)) and not self._may_get_defaults(pod):
+                return reason
+            if account.overrun(pod, (pod,)) and (reason := account.overrun(pod, {pod, *stand_ins})):
+                return reason
+        return None
+
+    def _may_get_defaults(self, pod: Pod) -> bool:
+        return any(key.startswith(f"{pod.namespace}/") for key in self._objects.objects(LIMIT_RANGE))
 
     def publish(self) -> None:
         """Bring the quotas' status, which plugins read, up to date."""
