@@ -2,7 +2,7 @@ import pytest
 
 import fumarole
 from tests.explanation.asking import PLACING, configuration
-from tests.planning.moving import CONFIG, budget, carried_out, foreign, owned, owner
+from tests.planning.moving import CONFIG, budget, carried_out, foreign, owned, owner, pods_in
 
 
 @pytest.fixture
@@ -116,6 +116,30 @@ def test_no_more_pods_move_than_their_budget_allows(pools, allowed, moved):
 
     assert (len(found.moves), len(found.stranded)) == (moved, 3 - moved)
     assert all("PodDisruptionBudget default/web" in one.reason for one in found.stranded)
+
+
+@pytest.mark.parametrize(
+    ("kind", "waiting", "spec", "status", "moved"),
+    [
+        ("StatefulSet", 0, {"maxUnavailable": 1}, {}, 0),
+        ("StatefulSet", 0, {"maxUnavailable": 2}, {}, 1),
+        ("StatefulSet", 0, {"minAvailable": "75%"}, {}, 0),
+        ("StatefulSet", 1, {"maxUnavailable": 2}, {}, 0),
+        ("ReplicaSet", 0, {"maxUnavailable": 2}, {}, 1),
+        ("ReplicaSet", 1, {"maxUnavailable": 2}, {}, 1),
+        ("ReplicaSet", 0, {"maxUnavailable": 1}, {"disruptionsAllowed": 1}, 1),
+    ],
+)
+def test_a_terminating_pod_is_unavailable_to_its_budget_but_only_once(pools, kind, waiting, spec, status, moved):
+    pools.job("web", cpu=1, pods=4 + waiting, on="old-1", min_available=1, labels={"app": "web"})
+    objects = [*owned(pools, kind=kind), budget("web", {"app": "web"}, **spec) | {"status": status}]
+    pods = pods_in(objects)
+    pods["default/web-3"]["metadata"]["deletionTimestamp"] = "2025-01-01T00:00:00Z"
+    if waiting:
+        pods["default/web-4"]["status"] = {"phase": "Pending"}
+        del pods["default/web-4"]["spec"]["nodeName"]
+
+    assert len(fumarole.plan_drain("old-1", objects, CONFIG).moves) == moved
 
 
 def test_pods_are_packed_where_the_schedulers_own_choices_would_leave_one_over(pools):

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
 import attrs
 
 from fumarole.model.kinds import Manifest, key_of
 from fumarole.model.selectors import Selector
-from fumarole.model.snapshot import Status
-from fumarole.model.state import Task
+from fumarole.model.snapshot import Pod, Status
 
 _COUNT = re.compile(r"(\d{1,10})(%?)", re.ASCII)
+_REPLACING_AT_ONCE = ("ReplicaSet", "Deployment", "ReplicationController")
 
 
 @attrs.frozen
@@ -62,11 +63,11 @@ class DisruptionBudget:
             counts = [None, None]  # The status is enough to go by.
         return cls(key_of(manifest), selector, allowed, _section(status, "disruptedPods"), *counts)
 
-    def covers(self, task: Task) -> bool:
+    def covers(self, task: Pod) -> bool:
         """Of the pods of its namespace."""
         return self.selector is not None and self.selector.matches(task.labels)
 
-    def left_among(self, pods: Collection[Task]) -> int:
+    def left_among(self, pods: Collection[Pod]) -> int:
         """What is allowed now. A status lags behind evictions, and offline nothing ever updates it."""
         if self.allowed is None:
             allowed = self.allowed_among(pods)
@@ -75,18 +76,29 @@ class DisruptionBudget:
             allowed = min(self.allowed, self.allowed_among(pods)) if has_spec else self.allowed
         return allowed - sum(task.status is Status.EVICTED and self.covers(task) for task in pods)
 
-    def allowed_among(self, pods: Iterable[Task]) -> int:
+    def allowed_among(self, pods: Iterable[Pod]) -> int:
         """What the disruption controller would allow, taking every running pod as healthy."""
-        covered = [task.status for task in pods if self.covers(task)]
+        covered = list(filter(self.covers, pods))
         # A victim of this cycle still counts, as it does in a status that the controller has yet to update.
-        healthy = sum(status in (Status.RUNNING, Status.EVICTED) for status in covered)
+        healthy = sum(pod.status in (Status.RUNNING, Status.EVICTED) for pod in covered)
+        expected = len(covered) - _replaced(covered)
         if self._max_unavailable:
-            needed = len(covered) - self._max_unavailable.of(len(covered))
+            needed = expected - self._max_unavailable.of(expected)
         elif self._min_available:
-            needed = self._min_available.of(len(covered))
+            needed = self._min_available.of(expected)
         else:
             return 0
         return max(0, healthy - max(0, needed))
+
+
+def _replaced(pods: Iterable[Pod]) -> int:
+    """Kubernetes expects a controller's replicas, among which a terminating pod and its waiting successor are one."""
+    going, coming = Counter[object](), Counter[object]()
+    for pod in pods:
+        if pod.owner and pod.owner[0] in _REPLACING_AT_ONCE:
+            going[pod.owner] += pod.status is Status.RELEASING
+            coming[pod.owner] += pod.status not in (Status.RUNNING, Status.EVICTED, Status.RELEASING)
+    return (going & coming).total()
 
 
 def _section(parent: Manifest, key: str) -> Manifest:

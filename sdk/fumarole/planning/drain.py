@@ -99,7 +99,7 @@ class _Drain:
         self._scenario, self._nodes, self._observers = scenario, nodes, observers
         adopted = with_others_adopted(scenario)
         cluster = WorkingCopy(adopted.snapshot)
-        self._mobility = Mobility(open_on(adopted, cluster))
+        self._mobility = Mobility(open_on(adopted, cluster), scenario.snapshot)
         tasks = [task for name in sorted(nodes) for task in cluster.nodes[name].tasks if not belongs_to_its_node(task)]
         self.origins = {task.key: task.node_name or "" for task in tasks}
         self.stranded = {task.key: reason for task in tasks if (reason := self._mobility.why_fixed(task.key))}

@@ -8,7 +8,7 @@ from fumarole.engine.cycle import Cycle
 from fumarole.engine.victims import permitted
 from fumarole.model.budgets import DisruptionBudget
 from fumarole.model.kinds import Kind
-from fumarole.model.snapshot import EVICTABLE, belongs_to_its_node
+from fumarole.model.snapshot import EVICTABLE, Pod, Snapshot, Status, belongs_to_its_node
 from fumarole.model.state import Job, Task
 from fumarole.wording import listed, plural
 
@@ -45,8 +45,10 @@ def running_pods(job: Job) -> list[Task]:
 class Mobility:
     """It asks a cycle of its own, in which nothing is moved, and speaks of that cycle's pods by key."""
 
-    def __init__(self, cycle: Cycle) -> None:
+    def __init__(self, cycle: Cycle, present: Snapshot) -> None:
+        """The `present` still has the terminating pods, which the cycle is without."""
         self._cycle, self._tasks = cycle, cycle.cluster.tasks
+        self._terminating = [pod for pod in present.pods if pod.status is Status.RELEASING]
         self._why_fixed: dict[str, str | None] = {
             f"{task.namespace}/{task.owner[1]}": "the pods that it owns would be deleted with it"
             for task in self._tasks.values()
@@ -76,7 +78,7 @@ class Mobility:
         drawn = Counter(budget for pod in pods for budget in self._drawn_by(self._tasks[pod]))
         for budget, count in drawn.items():
             if budget not in self._allowed:
-                self._allowed[budget] = budget.left_among(self._by_namespace[budget.key.partition("/")[0]])
+                self._allowed[budget] = self._left_of(budget)
             if count > (allowed := self._allowed[budget]):
                 return f"PodDisruptionBudget {budget.key} lets {plural(allowed, 'pod') if allowed > 0 else 'no pod'} go"
         return None
@@ -110,6 +112,13 @@ class Mobility:
         if job not in self._permitted_together:
             self._permitted_together[job] = set(permitted(cycle, running_pods(job), None).victims)
         return None if task in self._permitted_together[job] else f"{listed(alone.sparing)} spares it"
+
+    def _left_of(self, budget: DisruptionBudget) -> int:
+        namespace = budget.key.partition("/")[0]
+        pods: list[Pod] = [*self._by_namespace[namespace]]
+        if budget.allowed is None:  # A status has counted them, and knows better which have been replaced.
+            pods += (pod for pod in self._terminating if pod.namespace == namespace)
+        return budget.left_among(pods)
 
     def _drawn_by(self, task: Task) -> list[DisruptionBudget]:
         budgets = self._budgets.get(task.namespace, ())

@@ -90,7 +90,7 @@ class RoomSearch:
     def __init__(self, base: Run, subject: Subject, steps: int) -> None:
         self._base, self._subject, self._steps = base, subject, steps
         self._scenario, self._adopted = base.scenario, with_others_adopted(base.scenario)
-        self._mobility = Mobility(open_on(self._adopted, WorkingCopy(self._adopted.snapshot)))
+        self._mobility = Mobility(open_on(self._adopted, WorkingCopy(self._adopted.snapshot)), base.scenario.snapshot)
         self._job = base.cluster.jobs[subject.job or ""]
         self._is_growing = self._job.has_minimum
         self._origins = {pod.key: pod.node_name for pod in self._adopted.snapshot.pods if pod.node_name}
