@@ -120,6 +120,22 @@ def test_a_closed_pipe_costs_neither_the_report_nor_the_status(command):
     assert (done.returncode, Path("page.html").exists()) == (0, True)
 
 
+@pytest.mark.parametrize("command", [("schedule", "-f", "-"), ("simulate", "--nodes", "1:cpu=1", "--trace", "-")])
+def test_a_stdin_that_cannot_be_read_is_one_line_and_status_2(command):
+    closed = spawn(*command, preexec_fn=lambda: os.close(0))
+    with Path(os.devnull).open("w") as for_writing:
+        unreadable = spawn(*command, stdin=for_writing)
+    assert (closed.returncode, closed.stderr) == (2, "error: <stdin>: it is closed\n")
+    assert (unreadable.returncode, unreadable.stderr) == (2, "error: <stdin>: Bad file descriptor\n")
+
+
+@pytest.mark.parametrize("command", [SCHEDULE, SIMULATE])
+def test_a_closed_stderr_costs_only_the_messages(command):
+    Path("odd.yaml").write_text("this: deserves a warning")
+    done = spawn(*command, "-f", "odd.yaml", "-o", "json", preexec_fn=lambda: os.close(2))
+    assert (done.returncode, len(json.loads(done.stdout)["warnings"])) == (0, 1)
+
+
 @pytest.mark.parametrize("option", ["--plugin", "--report"])
 def test_a_path_that_cannot_be_looked_at_is_one_line_and_status_2(option):
     done = run(*SIMULATE, option, f"{'x' * 300}/file.py")

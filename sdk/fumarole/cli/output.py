@@ -10,6 +10,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 import click
@@ -83,6 +84,8 @@ def _echo(text: str, file: TextIO | None = None, *, err: bool = False, **options
 @contextmanager
 def guarded_output() -> Iterator[None]:
     """Raises InputError if the results cannot be written, as on a full disk, or a file cannot be reached."""
+    if sys.stderr is None:  # Whoever closed it wants no messages, but still the results.
+        sys.stderr = Path(os.devnull).open("w", errors="backslashreplace")  # noqa: SIM115
     if sys.stdout is None:
         raise InputError(Finding("unwritable-file", "the output cannot be written: stdout is closed"))
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -1,5 +1,6 @@
 """Files, folders and standard input."""
 
+import errno
 import io
 import json
 import os
@@ -99,9 +100,19 @@ def _unpack(file: BinaryIO, most: int, name: str) -> bytes:
         raise InputError(Finding("unreadable-file", f"it cannot be unpacked: {error}", file=name)) from None
 
 
+def read_stdin() -> bytes:
+    """A byte more than a file may have, if there are that many."""
+    try:
+        if sys.stdin is None:
+            raise OSError(errno.EBADF, "it is closed")
+        return sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(Finding("unreadable-file", error.strerror or str(error), file=_shown("-"))) from None
+
+
 def _text(name: str) -> str:
     if name == "-":
-        data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+        data = read_stdin()
     else:
         with Path(name).open("rb") as file:
             _check_size(os.fstat(file.fileno()).st_size, name)

@@ -24,7 +24,7 @@ _MOST = 2**40
 
 def read_node_list(written: NodeList, name: str, now: float) -> tuple[list[Located], list[Finding]]:
     """Its objects as they are at `now`, each at the line of its row, and warnings."""
-    text = TraceText(name, written.text.encode())
+    text = TraceText.holding(name, written.text)
     header = find_header(text, (*_OPENB_COLUMNS, *_HELIOS_COLUMNS))
     if "sn" in header.columns:
         objects = _openb(text, header)

@@ -85,3 +85,15 @@ def test_rows_without_end_are_refused(monkeypatch):
     monkeypatch.setattr(source, "MAX_FILE_BYTES", 2**14)
     with pytest.raises(InputError, match="the trace goes on for more than"):
         read_trace(job(f"j{number}", number, 1) for number in itertools.count())
+
+
+@pytest.mark.parametrize("form", [list, lambda rows: pd.DataFrame(rows, dtype=object)])
+def test_a_lone_surrogate_is_refused_with_its_line(form):
+    rows = [{"name": name, "submit": 0, "duration": 1, "cpu": 1} for name in ("a", "b\udce9")]
+    with pytest.raises(InputError, match=r"<trace>:3: '\\udce9' is not a character"):
+        fumarole.simulate(trace=form(rows), nodes="1:cpu=1")
+
+
+def test_so_is_one_in_a_list_of_nodes():
+    with pytest.raises(InputError, match=r"<manifests>:2: '\\udce9' is not a character"):
+        fumarole.schedule("sn,cpu_milli,memory_mib,gpu\nn\udce9,1000,100,0\n")

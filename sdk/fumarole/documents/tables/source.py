@@ -2,16 +2,14 @@
 
 import io
 import os
-import sys
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 import attrs
 
-from fumarole.documents.files import MAX_FILE_BYTES
+from fumarole.documents.files import MAX_FILE_BYTES, read_stdin
 from fumarole.documents.packing import unpacked
 from fumarole.findings import Finding, InputError
 
@@ -32,15 +30,24 @@ class TraceText:
     def of(cls, source: str | os.PathLike[str]) -> "TraceText":
         """A path, `-`, or text of several lines. What can be read only once is kept."""
         if isinstance(source, str) and "\n" in source:
-            return cls("<trace>", source.encode())
+            return cls.holding("<trace>", source)
         if source == "-":
-            return cls("<stdin>", _kept(sys.stdin.buffer, "<stdin>"))
+            return cls("<stdin>", _kept(read_stdin(), "<stdin>"))
         name, path = os.fspath(source), Path(source)
         with _reading(name):
             if path.is_file():
                 return cls(name, path.resolve())
             with path.open("rb") as pipe:
-                return cls(name, _kept(pipe, name))
+                return cls(name, _kept(pipe.read(MAX_FILE_BYTES + 1), name))
+
+    @classmethod
+    def holding(cls, name: str, text: str) -> "TraceText":
+        try:
+            return cls(name, text.encode())
+        except UnicodeEncodeError as error:
+            message, line = f"{text[error.start]!r} is not a character", text.count("\n", 0, error.start) + 1
+            fix = "Decode the data with the encoding that it was written in"
+            raise InputError(Finding("unreadable-file", message, fix, file=name, line=line)) from None
 
     @property
     def is_dated(self) -> bool:
@@ -73,8 +80,7 @@ class TraceText:
         return Finding("doubtful-trace", f"{message}: {len(lines):,}, from here on", file=self.name, line=lines[0])
 
 
-def _kept(pipe: BinaryIO, name: str) -> bytes:
-    content = pipe.read(MAX_FILE_BYTES + 1)
+def _kept(content: bytes, name: str) -> bytes:
     check_size(len(content), name)
     return content
 
