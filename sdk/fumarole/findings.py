@@ -1,6 +1,7 @@
 """What is wrong with an input, and where."""
 
 from collections.abc import Iterable
+from numbers import Real
 from typing import Literal
 
 import attrs
@@ -38,6 +39,12 @@ class InputError(Exception):
 
 def bad_option(message: str, fix: str = "") -> InputError:
     return InputError(Finding("bad-option", message, fix))
+
+
+def check_count(option: str, number: float, least: int) -> None:
+    """For what a Python caller gives. Infinity passes, since it stands for no limit."""
+    if not (isinstance(number, Real) and number >= least) or number % 1 > 0:
+        raise bad_option(f"{option}: {number!r} is not a whole number from {least} up")
 
 
 def did_you_mean(word: object, known: Iterable[str]) -> str:

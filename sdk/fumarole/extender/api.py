@@ -12,6 +12,7 @@ from fumarole.config.sources import Source
 from fumarole.engine.loading.catalog import Extras
 from fumarole.extender.reach import outage_warnings, served_policy, tier_entry
 from fumarole.extender.responder import Responder
+from fumarole.findings import check_count
 from fumarole.serving import parse_address, require_extra, stop_on_signals
 
 
@@ -38,6 +39,7 @@ def serve_extender(
     from fumarole.listening import listening
 
     host, port = parse_address(listen)
+    check_count("max_request_size", max_request_size, 0)
     policy = served_policy(names, config, plugins, skip_unknown_plugins=skip_unknown_plugins, strict=strict)
     for finding in policy.findings:
         on_warning(str(finding))

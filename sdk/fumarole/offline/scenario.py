@@ -18,7 +18,7 @@ from fumarole.documents import Located
 from fumarole.engine.loading.catalog import Catalog, Extras
 from fumarole.engine.loading.policy import Policy, resolve, unlisted
 from fumarole.engine.services import Services
-from fumarole.findings import Finding, InputError, bad_option
+from fumarole.findings import Finding, InputError, bad_option, check_count
 from fumarole.manifests.loader import LoadOptions, load
 from fumarole.manifests.objects import Deletion
 from fumarole.model.kinds import AnyKind
@@ -107,7 +107,7 @@ def read_inputs(
     from fumarole.kube.api import cluster_documents
 
     sound = [side.config for side in sides if isinstance(side.config, Config)]
-    plugins, names = options.get("plugins", ()), options.get("scheduler_names", ())
+    plugins, names = options.get("plugins", ()), _scheduler_names(options)
     cluster = cluster_documents(options.get("kubeconfig"), options.get("context"), sound, plugins, names)
     return cluster + documents, sides
 
@@ -137,16 +137,23 @@ def load_snapshot(
 
 
 def load_options(kinds: Collection[AnyKind], options: Options, *, is_checked: bool = False) -> LoadOptions:
-    nodes, now = options.get("nodes", ()), options.get("now")
+    nodes, now, minimum = options.get("nodes", ()), options.get("now"), options.get("default_min_available")
+    if minimum is not None:
+        check_count("default_min_available", minimum, 0)
     return LoadOptions(
         nodes=[nodes] if isinstance(nodes, str) else nodes,
-        scheduler_names=options.get("scheduler_names") or SCHEDULER_NAMES,
-        default_min_available=options.get("default_min_available"),
+        scheduler_names=_scheduler_names(options) or SCHEDULER_NAMES,
+        default_min_available=minimum,
         now=None if now is None else epoch_seconds(now),
         kinds=kinds,
         tolerate_extended_resources=options.get("tolerate_extended_resources"),
         is_checked=is_checked,
     )
+
+
+def _scheduler_names(options: Options) -> Sequence[str]:
+    names = options.get("scheduler_names") or ()
+    return [names] if isinstance(names, str) else names
 
 
 def epoch_seconds(now: object) -> float:

@@ -11,6 +11,7 @@ from fumarole.config.sources import Source
 from fumarole.engine.observers import Observer
 from fumarole.engine.reasons import Reasons
 from fumarole.engine.working_copy import WorkingCopy
+from fumarole.findings import check_count
 from fumarole.model.snapshot import Phase, Pod, Status, belongs_to_its_node
 from fumarole.model.state import Job, Task
 from fumarole.offline.run import Run, default_replays, open_on, replay
@@ -37,6 +38,7 @@ def plan_room(
 
     The inputs are those of `explain`. `steps` bounds the search: each tries one pod on one node.
     """
+    check_count("steps", steps, 1)
     return plan_room_in(name, load_scenario(manifests, config, **options), steps)
 
 
