@@ -259,6 +259,26 @@ def test_a_faulty_line_is_named(session, line, words):
         session.replay()
 
 
+@pytest.mark.parametrize(
+    ("marker", "change", "words"),
+    [
+        ('"configured"', {"config": 3}, "expected a map"),
+        ('"configured"', {"config": {"actions": "allocate", "tiers": [{"plugins": [{"name": "gnag"}]}]}}, "gnag"),
+        ('"configured"', {"config": {"actions": "allocate", "tiers": [{"plugins": 3}]}}, "plugins"),
+        ('"v1/Node"', {"object": node("n1", "plenty")}, "plenty"),
+    ],
+)
+def test_so_is_a_fault_in_the_configuration_or_the_cluster_that_it_began_with(session, marker, change, words):
+    session.config = PREEMPTING
+    two_gangs_in_a_row(session).stop()
+    lines = session.path.read_text().splitlines()
+    at = next(at for at, line in enumerate(lines) if marker in line)
+    lines[at] = json.dumps(json.loads(lines[at]) | change)
+    session.path.write_text("\n".join([*lines, ""]))
+    with pytest.raises(InputError, match=f"jsonl:{at + 1}: .*{words}"):
+        session.replay(strict=True, nodes="1:cpu=1")
+
+
 def test_it_is_read_packed_piped_and_as_an_editor_saves_it(session, tmp_path):
     expected = times(two_gangs_in_a_row(session).replay())
     lines = [json.dumps(json.loads(line), sort_keys=True) for line in session.path.read_text().splitlines()]

@@ -37,6 +37,17 @@ class RowSource(Source):
         return Place(int(path[0]))
 
 
+class ListedRows(Source):
+    """One List, put together from objects that each have a line of their own."""
+
+    def __init__(self, name: str, lines: list[int]) -> None:
+        super().__init__(name)
+        self._lines = lines
+
+    def find(self, path: Path) -> Place | None:
+        return Place(self._lines[int(path[2])]) if path[1:2] == ("items",) and path[2:] else None
+
+
 class JsonSource(Source):
     def __init__(self, name: str, text: str, starts: list[int]) -> None:
         """`starts` has the offset of each document."""

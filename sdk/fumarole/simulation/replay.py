@@ -7,6 +7,7 @@ import attrs
 
 from fumarole.config.discovery import find_config
 from fumarole.documents import Located
+from fumarole.documents.sources import ListedRows, RowSource
 from fumarole.documents.tables.source import TraceText
 from fumarole.manifests.fields import Fields
 from fumarole.manifests.kinds import for_plugins
@@ -33,6 +34,7 @@ class Replay:
         """Whether the run is on the recorded one."""
         self._configs: list[Line] = []
         self._first: dict[_Identity, Manifest] = {}
+        self._first_lines: dict[_Identity, int] = {}
         self._later: list[tuple[Line, _Identity]] = []
         for line in lines_of(text):
             with blaming(text, line):
@@ -45,9 +47,11 @@ class Replay:
         """The cluster as a snapshot would have it, the user's input, and the first configuration if that has none."""
         header = {"format": SNAPSHOT_FORMAT, "time": format_time(self._origin)}
         dump = {"apiVersion": "v1", "kind": "List", "fumarole": header, "items": list(self._first.values())}
-        found = [*([Located.of(dump, self._text.name)] if self.has_cluster else []), *self._input]
+        source = ListedRows(self._text.name, list(self._first_lines.values()))
+        found = [*([Located(dump, source, (0,))] if self.has_cluster else []), *self._input]
         if needs_config and self._configs and find_config(self._input)[0] is None:
-            found.append(Located.of(self._configs[0].fields.section("config").data, self._text.name))
+            first = self._configs[0]
+            found.append(Located(first.fields.section("config").data, RowSource(self._text.name), (first.number,)))
             for line in self._configs[1:2]:
                 message = "the configuration changes here, and the replay goes on with the first"
                 self._text.warn("config", line.number, message, "To choose one, give it with -c")
@@ -72,7 +76,7 @@ class Replay:
             if identity in self._given:
                 return
             if line.event == "put" and line.time <= self._origin:
-                self._first[identity] = line.fields.section("object").data
+                self._first[identity], self._first_lines[identity] = line.fields.section("object").data, line.number
             else:
                 self._later.append((line, identity))
 

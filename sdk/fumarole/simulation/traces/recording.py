@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import attrs
 
 from fumarole.documents import Located
+from fumarole.documents.sources import RowSource
 from fumarole.documents.tables.source import TraceText
 from fumarole.documents.tables.times import MOST_SECONDS
 from fumarole.findings import InputError
@@ -49,10 +50,11 @@ def origin_of(text: TraceText) -> float:
 
 def lines_of(text: TraceText) -> Iterator[Line]:
     """In the order of writing, which after a gap is not that of time. A kill may have cut the last one short."""
+    source = RowSource(text.name)
     for number, written in islice(enumerate(text.lines(), 1), 1, None):
         entry = _parsed(written)
         if _is_time(entry.get("time")) and isinstance(entry.get("event"), str):
-            yield Line(number, entry["time"], entry["event"], Fields.of(Located.of(entry, text.name)))
+            yield Line(number, entry["time"], entry["event"], Fields.of(Located(entry, source, (number,))))
         elif not written.endswith("\n"):
             text.warn("cut", number, "the last line is cut short, and is left out")
         elif written.strip():
@@ -61,7 +63,7 @@ def lines_of(text: TraceText) -> Iterator[Line]:
 
 @contextmanager
 def blaming(text: TraceText, line: Line) -> Iterator[None]:
-    """Gives an error in the line's fields its place."""
+    """Makes an error in the line's fields one of the trace."""
     try:
         yield
     except InputError as error:
