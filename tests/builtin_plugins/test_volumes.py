@@ -312,3 +312,25 @@ def test_an_evicted_pods_volume_does_not_count_however_late_the_limits_are_first
     tiers = [{"plugins": [{"name": "priority"}]}, {"plugins": [{"name": "gang"}, {"name": "predicates"}]}]
     result = cluster.schedule(config={"actions": "enqueue, preempt, allocate", "tiers": tiers}, cycles=1).result
     assert len(result.pipelined) == 2
+
+
+@pytest.mark.parametrize(
+    ("spec", "words"),
+    [
+        ({"claimRef": "default/data"}, "spec.claimRef: 'default/data' is not a map"),
+        ({"claimRef": {"name": ["data"]}}, "spec.claimRef.name: ['data'] is not text"),
+        ({"claimRef": {"name": "data", "namespace": {"name": "default"}}}, "spec.claimRef.namespace: "),
+        ({"csi": {"driver": {"name": "disk"}}}, "spec.csi.driver: "),
+        ({"nodeAffinity": "zone-a"}, "nodeAffinity is not a map"),
+    ],
+)
+def test_a_field_of_the_wrong_type_is_named_and_costs_only_its_volume(cluster, spec, words):
+    cluster.node("n")
+    cluster.job("a", cpu=1)
+    faulty = volume("pv")
+    faulty["spec"] |= spec
+
+    result = fumarole.schedule([*cluster.manifests, faulty])
+
+    assert len(result.bindings) == 1
+    assert [words in warning for warning in result.warnings] == [True]

@@ -38,7 +38,7 @@ def resource_of(driver: str) -> str:
 def counted_driver(claim: Claim, objects: Callable[[Any], Any], ignored: Collection[str]) -> str | None:
     """The driver of whose resource the claim takes one."""
     if volume := objects(VOLUMES).get(claim.spec.volume_name):
-        driver = volume.spec.csi.get("driver")
+        driver = volume.spec.csi.driver
     elif made_by := objects(CLASSES).get(claim.storage_class):
         driver = made_by.parameters.get("csi.storage.k8s.io/csi-driver-name") or made_by.provisioner
     else:
@@ -81,8 +81,8 @@ class Attachments:
         """Attached whether or not a pod uses them."""
         for name, driver, volume_name in session.objects(ATTACHMENTS):
             volume = self._volumes.get(volume_name)
-            if name in nodes and volume and volume.spec.csi:
-                self._lingering.add(((driver, str(volume.spec.csi.get("volumeHandle"))), nodes[name].row))
+            if name in nodes and volume and volume.spec.csi.driver:
+                self._lingering.add(((driver, volume.spec.csi.volume_handle), nodes[name].row))
         for (driver, _), row in self._lingering:
             self._counts[driver][row] += 1
         for node in nodes:
@@ -116,7 +116,7 @@ class Attachments:
         for key in claim_keys(task):
             claim = self._claims.get(key)
             if claim and (volume := self._volumes.get(claim.spec.volume_name)):
-                if csi := volume.spec.csi:
-                    yield str(csi.get("driver")), str(csi.get("volumeHandle"))
+                if (csi := volume.spec.csi).driver:
+                    yield csi.driver, csi.volume_handle
             elif claim and (made_by := self._classes.get(claim.storage_class)):
                 yield made_by.provisioner, f"for claim {key}"

@@ -21,7 +21,7 @@ from fumarole_predicates.volumes.objects import (
 )
 from fumarole_shared.node_answers import NodeAnswers
 from fumarole_shared.node_index import NodeIndex
-from fumarole_shared.records import Terms, refers_to, worded
+from fumarole_shared.records import Terms, worded
 from fumarole_shared.refusals import Refusals
 
 _CHOSEN = "pv.kubernetes.io/bound-by-controller"
@@ -153,7 +153,7 @@ class Delayed:
         found: dict[str, list[Volume]] = {}
         for volume in self._volumes:
             if holder := volume.spec.claim_ref:
-                found.setdefault(f"{holder.get('namespace')}/{holder.get('name')}", []).append(volume)
+                found.setdefault(f"{holder.namespace}/{holder.name}", []).append(volume)
         return found
 
     def _selected_node(self, claim: Claim) -> str | None:
@@ -170,7 +170,7 @@ class Delayed:
             volume
             for volume in self._reserved.get(metadata.key, ())
             if volume.storage_class == claim.storage_class
-            and refers_to(volume.spec.claim_ref, metadata.name, metadata.uid)
+            and volume.spec.claim_ref.uid in ("", metadata.uid)
             and volume.can_hold(claim.spec)
         )
         return min(reserved, key=_rank, default=None)

@@ -1,5 +1,6 @@
 """The storage objects, as far as scheduling reads them."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
@@ -14,6 +15,8 @@ _OLD_CLASS = "volume.beta.kubernetes.io/storage-class"
 
 def _required_labels(affinity: Any) -> Terms | None:
     """Kubernetes shows a volume's affinity a node without a name, and passes over fields for such a node."""
+    if affinity and not isinstance(affinity, Mapping):
+        raise ValueError("nodeAffinity is not a map")
     terms = node_terms((affinity or {}).get("required"))
     if terms is None or any(term.fields.requirements and not term.labels.requirements for term in terms):
         return None
@@ -25,6 +28,11 @@ def _topologies(terms: Any) -> Terms | None:
         return [{**one, "operator": "In"} for one in term.get("matchLabelExpressions") or ()]
 
     return node_terms({"nodeSelectorTerms": [{"matchExpressions": expressions(t)} for t in terms]}) if terms else None
+
+
+@attrs.frozen(repr=False)
+class _Phase:
+    phase: str = ""
 
 
 @attrs.frozen(repr=False)
@@ -51,7 +59,7 @@ class ClaimSpec:
 class Claim:
     metadata: Metadata
     spec: ClaimSpec = ClaimSpec()
-    status: Section = attrs.Factory(dict)
+    status: _Phase = _Phase()
 
     @property
     def storage_class(self) -> str:
@@ -62,13 +70,29 @@ class Claim:
         return bool(self.spec.volume_name) and "pv.kubernetes.io/bind-completed" in self.metadata.annotations
 
 
+@attrs.frozen(repr=False)
+class _ClaimRef:
+    name: str = ""
+    namespace: str = ""
+    uid: str = attrs.field(default="", converter=str)
+
+    def __bool__(self) -> bool:
+        return bool(self.name or self.namespace or self.uid)
+
+
+@attrs.frozen(repr=False)
+class _Csi:
+    driver: str = ""
+    volume_handle: str = attrs.field(default="", converter=str)
+
+
 @attrs.frozen(eq=False, repr=False)
 class VolumeSpec:
     capacity: Resources = attrs.Factory(Resources)
     node_affinity: Terms | None = attrs.field(default=None, converter=_required_labels)
     access_modes: frozenset[str] = frozenset()
-    claim_ref: Section = attrs.Factory(dict)
-    csi: Section = attrs.Factory(dict)
+    claim_ref: _ClaimRef = _ClaimRef()
+    csi: _Csi = _Csi()
     storage_class_name: str = ""
     volume_attributes_class_name: str = ""
     volume_mode: str = "Filesystem"
@@ -78,7 +102,7 @@ class VolumeSpec:
 class Volume:
     metadata: Metadata
     spec: VolumeSpec = VolumeSpec()
-    status: Section = attrs.Factory(dict)
+    status: _Phase = _Phase()
 
     @property
     def storage_class(self) -> str:
@@ -86,7 +110,7 @@ class Volume:
 
     @property
     def is_free(self) -> bool:
-        return not self.spec.claim_ref and (self.status.get("phase") or "Available") == "Available"
+        return not self.spec.claim_ref and self.status.phase in ("", "Available")
 
     def can_hold(self, claim: ClaimSpec) -> bool:
         """What even a volume that was reserved for the claim must meet."""

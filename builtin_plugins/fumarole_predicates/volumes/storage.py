@@ -147,7 +147,7 @@ class Storage:
 
     def _fault(self, claim: Claim, entry: VolumeClaim, task: Task) -> str | None:
         volume_name, binding = claim.spec.volume_name, self._args.volume_binding
-        if binding and claim.status.get("phase") == "Lost":
+        if binding and claim.status.phase == "Lost":
             return f"has lost its volume {volume_name}"
         if binding and claim.metadata.deletion_timestamp:
             return "is being deleted"
