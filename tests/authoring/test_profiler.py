@@ -183,6 +183,21 @@ def test_the_profile_goes_to_stderr_and_leaves_the_results_alone():
     assert profiled.stderr.split()[:6] == ["Plugin", "Hook", "Cached", "Calls", "ms", "Share"]
 
 
+SIMULATE = ["simulate", "--nodes", "2:cpu=8,memory=8Gi", "--generate", "jobs=40,load=2", "-o", "json"]
+
+
+def test_a_simulation_is_profiled_over_all_its_cycles():
+    plain, profiled = (CliRunner().invoke(main, SIMULATE + flag) for flag in ([], ["--profile"]))
+    assert json.loads(profiled.stdout)["jobs"] == json.loads(plain.stdout)["jobs"]
+    calls = next(line.split()[2] for line in profiled.stderr.splitlines() if line.split()[:2] == ["gang", "__init__"])
+    assert int(calls) >= 40
+
+
+def test_a_sweep_is_not():
+    done = CliRunner().invoke(main, [*SIMULATE, "--seed", "1,2", "--profile"])
+    assert (done.exit_code, "a single run" in done.stderr) == (2, True)
+
+
 @pytest.mark.parametrize(
     ("jobs", "plugin", "told"), [(50, "avoid_spot", True), (49, "avoid_spot", False), (50, "drf", False)]
 )

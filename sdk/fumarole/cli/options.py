@@ -108,6 +108,7 @@ output = click.option(
     callback=_format,
     help="The format. Default: table.",
 )
+profile = click.option("--profile", is_flag=True, help="Show on stderr the time and calls of each plugin and hook.")
 everything = click.option("--all", "everything", is_flag=True, help="Show every row of every table.")
 report = click.option("--report", metavar="FILE.html", help="Also write the result as a web page, in one file.")
 columns = click.option(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from typing import Any, Self, Unpack
@@ -13,6 +13,7 @@ import attrs
 from fumarole.collector import collecting_seldom
 from fumarole.config.sources import Source
 from fumarole.engine.loading.policy import Policy
+from fumarole.engine.observers import Observer
 from fumarole.engine.scheduler import Scheduler
 from fumarole.engine.services import Services
 from fumarole.model.named import Named
@@ -54,9 +55,10 @@ class Simulator:
         memory: dict[str, Any] | None = None,
         policy: Policy | None = None,
         services: Services | None = None,
+        observers: Sequence[Observer] = (),
     ) -> Self:
         simulator = cls.__new__(cls)
-        simulator._start(trial, playback, policy, services)
+        simulator._start(trial, playback, policy, services, observers)
         for name, kept in (memory or {}).items():
             if type(simulator.memory.get(name)) is type(kept):
                 simulator.memory[name] = kept
@@ -68,12 +70,13 @@ class Simulator:
         playback: Playback | None = None,
         policy: Policy | None = None,
         services: Services | None = None,
+        observers: Sequence[Observer] = (),
     ) -> None:
         self._trial, self._playback = trial, playback or Playback(trial.world)
         self._services = services or Services(allow_calls=trial.allow_calls)
         self._policy = policy or trial.policy()
         tied = with_recorded_ties(self._policy, trial.world.trace.nodes)
-        self._scheduler = Scheduler(tied, self._services, terse=True)
+        self._scheduler = Scheduler(tied, self._services, observers=observers, terse=True)
         self._playback.suit(self._scheduler.policy)
         self._exits: ExitStack | None = None
         self._seconds, self._is_interrupted = 0.0, False

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 @options.report
 @options.everything
 @click.option("--fail-on-pending", is_flag=True, help="Exit with status 1 if any pod waits.")
-@click.option("--profile", is_flag=True, help="Show on stderr the time and calls of each plugin and hook.")
+@options.profile
 @reporting.spares_inputs
 def schedule(
     config: str | None,

@@ -20,6 +20,7 @@ from fumarole.report.terminal.progress import progress_bar
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
+    from fumarole.engine.observers import Observer
     from fumarole.simulation.experiment import Experiment
     from fumarole.simulation.ranking import Sweep
     from fumarole.simulation.result import Simulation
@@ -81,6 +82,7 @@ def _report(context: click.Context, parameter: click.Parameter, path: Path | Non
     help="Also write a page with charts.",
 )
 @options.everything
+@options.profile
 @reporting.spares_inputs
 def simulate(
     configs: Sequence[str],
@@ -93,6 +95,7 @@ def simulate(
     output: str,
     report: Path | None,
     everything: bool,
+    profile: bool,
     **inputs: Any,
 ) -> None:
     """Play a workload over time.
@@ -116,19 +119,29 @@ def simulate(
         if report:
             _write_report(result, experiment, report)
 
-    is_sweep = len(experiment.trials) > 1 or sweeps or dask
-    result = _run_all(sweeper, len(experiment.trials), workers, dask, present) if is_sweep else _run_one(experiment)
-    present(result)
+    result: Simulation | Sweep
+    if len(experiment.trials) > 1 or sweeps or dask:
+        if profile:
+            raise click.UsageError("--profile measures a single run, not a sweep.")
+        present(result := _run_all(sweeper, len(experiment.trials), workers, dask, present))
+    elif profile:
+        from fumarole.authoring.profiler import Profiler
+        from fumarole.report.terminal.authoring import print_profile
+
+        present(result := _run_one(experiment, profiler := Profiler()))
+        print_profile(profiler, experiment.trials[0].policy(), round(max(result.timeline.waiting_jobs, default=0)))
+    else:
+        present(result := _run_one(experiment))
     if result.interrupted:
         raise SystemExit(INTERRUPTED)
 
 
-def _run_one(experiment: Experiment) -> Simulation:
+def _run_one(experiment: Experiment, *observers: Observer) -> Simulation:
     from fumarole.simulation.simulator import Simulator
     from fumarole.wording import span
 
     trial = attrs.evolve(experiment.trials[0], warnings=experiment.warnings)
-    simulator = Simulator._of(trial)
+    simulator = Simulator._of(trial, observers=observers)
     with progress_bar(trial.world.trace.count, "jobs") as update, _on_interrupt(simulator._interrupt):
         return simulator._run(math.inf, lambda run: update(run.jobs_done, f"at {span(run.now)}"))
 
