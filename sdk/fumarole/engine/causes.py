@@ -44,17 +44,17 @@ class _Pool(dict[str, float]):
     """The nodes that a kind of pod could have if they were empty, and what they have free of each resource."""
 
     def __init__(self, table: NodeTable, suits: Mask, held: Taken) -> None:
-        self.nodes, self._suits, self._held, self.version = Nodes(table, suits.nonzero()[0]), suits, held, (-1, -1)
+        self.nodes, self.suits, self.held, self.version = Nodes(table, suits.nonzero()[0]), suits, held, (-1, -1)
 
     def includes(self, other: _Pool) -> bool:
-        return not (other._suits & ~self._suits).any()
+        return not (other.suits & ~self.suits).any()
 
     def could_hold(self, amounts: Resources, daemons: Taken) -> bool:
         room = daemons.out_of(self.nodes.allocatable, self.nodes, amounts).raw
         return all(room[name].clip(min=0).sum() + EPSILON >= amount for name, amount in amounts.raw.items())
 
     def room(self, resources: Iterable[str]) -> Columns:
-        return self._held.out_of(self.nodes.future_idle, self.nodes, resources)
+        return self.held.out_of(self.nodes.future_idle, self.nodes, resources)
 
     def __missing__(self, resource: str) -> float:
         self[resource] = free = float(np.add.reduce(np.maximum(self.room((resource,)).raw[resource], 0)))
@@ -69,6 +69,7 @@ class Demand(NamedTuple):
     amounts: Resources
     """With those of its other pods that have only these nodes to go to."""
     pool: _Pool
+    slots_when_empty: float
     fits_when_empty: bool
 
 
@@ -187,23 +188,29 @@ class Causes:
         """For the first spec, and for each other that the job cannot do without."""
         assert self._daemons is not None
         minimum = Minimum.of(job, waiting) if len(waiting) > 1 else None
+        fewest, together = minimum.fewest() if minimum else Counter(), dict[int, Resources]()
         for at, (spec, (pool, slots)) in enumerate(pools.items()):
-            if not (pods := max(minimum.fewest(spec) if minimum else 0, int(at == 0))):
+            if not (pods := max(fewest[spec], int(at == 0))):
                 continue
             amounts, fits = spec.request * pods, slots >= pods
             if minimum and len(pools) > 1:
-                confined = dict.fromkeys(one for one in pools if pool.includes(pools[one][0]))
-                amounts = amounts.at_least(minimum.least_by(confined))
+                if id(pool) not in together:
+                    together[id(pool)] = minimum.least_by({one: None for one in pools if pool.includes(pools[one][0])})
+                amounts = amounts.at_least(together[id(pool)])
                 fits = fits and pool.could_hold(amounts, self._daemons)
-            yield Demand(spec, pods, amounts, pool, fits)
+            yield Demand(spec, pods, amounts, pool, slots, fits)
 
     def _pool_of(self, cycle: Cycle, task: Task) -> tuple[_Pool, float]:
-        """With the number of such pods that it could hold."""
+        """With the number of such pods that it could hold beside its daemons."""
         table = cycle.cluster.table
         if self._daemons is None:
             self._daemons = Taken.by_daemons(table)
-        suits, _, slots = suitable(cycle, task, self._daemons)
-        return self._pools.setdefault(suits.tobytes(), _Pool(table, suits, Taken(table, self._held))), slots
+        (suits, _), nodes = unbarred(cycle, task), Nodes(table, table.all_rows)
+        slots = np.where(suits, self._daemons.out_of(nodes.allocatable, nodes, task.request).slots(task.request), 0)
+        # Nodes that are too small stay in only if all are, so that an answer can say by how much.
+        suits = slots > 0 if slots.any() else suits
+        pool = self._pools.setdefault(suits.tobytes(), _Pool(table, suits, Taken(table, self._held)))
+        return pool, float(slots.sum())
 
     def _catch_up(self, cycle: Cycle) -> None:
         """Which nodes suit a pod can change with the nodes, the objects, and at a time that a plugin has named."""
@@ -267,13 +274,3 @@ def unbarred(cycle: Cycle, task: Task) -> tuple[Mask, Sieve]:
     table = cycle.cluster.table
     refusals = filter(None, (first_reason([hook], task) for hook in cycle.tiers.hooks["pre_predicate_fn"]))
     return cycle.placer.suiting(task, np.full(table.size, not any(bars(one.reason) for one in refusals)))
-
-
-def suitable(cycle: Cycle, task: Task, daemons: Taken) -> tuple[Mask, Sieve, float]:
-    """Those of them that are large enough, and how many such pods they could hold beside their daemons.
-
-    Those that are too small stay in only if all are, so that an answer can say by how much.
-    """
-    (suits, sieve), nodes = unbarred(cycle, task), Nodes(cycle.cluster.table, cycle.cluster.table.all_rows)
-    slots = np.where(suits, daemons.out_of(nodes.allocatable, nodes, task.request).slots(task.request), 0)
-    return slots > 0 if slots.any() else suits, sieve, float(slots.sum())

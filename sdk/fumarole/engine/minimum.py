@@ -45,9 +45,15 @@ class Minimum:
         names = dict.fromkeys(name for spec in specs for name in spec.request)
         return Resources.from_raw({name: least(name) for name in names})
 
-    def fewest(self, spec: PodSpec) -> int:
-        """How many pods with this spec any choice has."""
-        return int(self._least_sum(lambda task: task.spec is spec))
+    def fewest(self) -> Counter[PodSpec]:
+        """How many pods with each spec any choice has: what its roles lack without them, or else the whole job."""
+        tasks = [task for task in self.tasks if not task.best_effort]
+        roles, by_roles = Counter(task.role for task in tasks), Counter[PodSpec]()
+        spare = {role: max(0, count - self.missing_by_role.get(role, 0)) for role, count in roles.items()}
+        for (role, spec), count in Counter((task.role, task.spec) for task in tasks).items():
+            by_roles[spec] += max(0, count - spare[role])
+        to_spare = max(0, len(tasks) - self.missing)
+        return by_roles | Counter({spec: n - to_spare for spec, n in Counter(task.spec for task in tasks).items()})
 
     @property
     def smaller(self) -> str:

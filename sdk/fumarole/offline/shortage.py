@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import attrs
 
 from fumarole.answers import Cause, NoRoom
-from fumarole.engine.causes import Causes, all_waiting, deciding_refusal, first_waiting, suitable
+from fumarole.engine.causes import Causes, all_waiting, deciding_refusal, first_waiting, unbarred
 from fumarole.engine.placement.sieve import Counted, Sieve
 from fumarole.engine.refusals import Refusal
 from fumarole.engine.taken import Taken
@@ -94,7 +94,7 @@ class Shortage:
     @classmethod
     def of(cls, run: Run, job: Job, refused: Task | None = None, kept_out: Refusal | None = None) -> Shortage:
         """`kept_out` is the API server's refusal of the very pod that is asked about."""
-        cycle, table = run.final_cycle, run.cluster.table
+        cycle = run.final_cycle
         held = {task: node for task, node in run.last.held.items() if task.job is not job}
         causes = Causes(held)
         cause = (kept_out and kept_out.data.cause) or causes.of(cycle, job, run.last)
@@ -103,9 +103,8 @@ class Shortage:
         if task := task or refused or first_waiting(job):
             _, demand = causes.tightest(cycle, job, task)
             task = next(one for one in (task, *all_waiting(job)) if one.spec is demand.spec)
-            suits, sieve, slots = suitable(cycle, task, Taken.by_daemons(table))
-            nodes = Nodes(table, suits.nonzero()[0])
-            pool = SuitedNodes(task, demand.pods, demand.amounts, nodes, suits, sieve, slots, Taken(table, held))
+            its, slots, (_, sieve) = demand.pool, demand.slots_when_empty, unbarred(cycle, task)
+            pool = SuitedNodes(task, demand.pods, demand.amounts, its.nodes, its.suits, sieve, slots, its.held)
         if cause in ON_NODES and _is_too_large_anyway(run, job):
             cause = "constraint"
         named = refusal.resources if refusal else []
