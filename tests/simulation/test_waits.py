@@ -35,6 +35,12 @@ def test_a_job_that_empty_nodes_could_not_hold_waits_for_a_constraint(too_large)
     assert waited(result, "large") == {"constraint": 40}
 
 
+def test_nor_does_the_room_count_that_its_own_pods_have():
+    config = tiers("predicates", actions="allocate")
+    result = play(job("large", 0, 5, pods=3), job("other", 30, 10, cpu=2), config=config, nodes="2:cpu=1")
+    assert waited(result, "large") == {"constraint": 30}
+
+
 def test_what_daemons_hold_is_no_room_of_an_empty_node_until_they_are_deleted():
     cluster = Cluster()
     for name in cluster.nodes(2, cpu=2):

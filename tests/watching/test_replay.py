@@ -3,6 +3,7 @@
 import gzip
 import json
 import pickle
+from copy import deepcopy
 
 import pytest
 import yaml
@@ -11,6 +12,7 @@ import fumarole
 from fumarole import InputError
 from fumarole.forecasting.history import read_history
 from fumarole.model.units import format_time
+from fumarole.offline import shortage
 from tests.live.objects import gang, group, node, pod, priority_class, queue
 from tests.watching import recorded
 from tests.watching.pretend import START
@@ -323,3 +325,52 @@ def test_a_recording_can_be_pickled_and_forked(session):
     simulator = pickle.loads(pickle.dumps(fumarole.Simulator(trace=session.path)))
     simulator.run(until=20)
     assert times(simulator.fork().run()) == times(session.replay())
+
+
+def _with_port(size):
+    pods = gang("wide", size)
+    for one in pods[1:]:
+        one["spec"]["containers"][0]["ports"] = [{"containerPort": 80, "hostPort": 80}]
+    return pods
+
+
+def _apart(size):
+    term = {"topologyKey": "host", "labelSelector": {"matchLabels": {"app": "wide"}}}
+    pods = gang("wide", size, affinity={"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}})
+    for one in pods[1:]:
+        one["metadata"]["labels"] = {"app": "wide"}
+    return pods
+
+
+def _unlike(*cpus):
+    return [group("wide", len(cpus)), *(pod(f"wide-{at}", "wide", cpu=cpu) for at, cpu in enumerate(cpus))]
+
+
+@pytest.mark.parametrize(
+    ("objects", "cause", "replays"),
+    [
+        (_with_port(3), "constraint", 1),
+        (_with_port(2), "capacity", 0),
+        (_apart(3), "constraint", 1),
+        (_apart(2), "capacity", 0),
+        (_unlike(3, 3, 2), "constraint", 1),
+        (_unlike(3, 3, 1), "capacity", 1),
+        (_unlike(2, 1, 1), "capacity", 0),
+    ],
+)
+def test_a_gang_whose_own_pods_are_in_each_others_way_waits_for_a_constraint(
+    session, monkeypatch, objects, cause, replays
+):
+    played, replay = [], shortage.replay
+    monkeypatch.setattr(shortage, "replay", lambda scenario: played.append(scenario) or replay(scenario))
+    session.create(node("n1", 4, host="1"), node("n2", 4, host="2"))
+    session.start()
+    session.at(1).create(*gang("busy", 2, cpu=4))
+    session.bind("n1", "busy-0")
+    session.bind("n2", "busy-1")
+    session.at(5).create(*deepcopy(objects))
+    session.at(60).finish("busy-0", "busy-1")
+
+    result = session.replay(until=50)
+
+    assert (list(result.jobs[1].waited), len(played)) == ([cause], replays)

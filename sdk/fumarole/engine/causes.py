@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +28,7 @@ from fumarole.model.node_table import NodeTable
 from fumarole.model.nodes import Columns, Mask, Nodes
 from fumarole.model.pod_spec import PodSpec
 from fumarole.model.resources import EPSILON, Resources
-from fumarole.model.snapshot import Phase, Pod, Status
+from fumarole.model.snapshot import EVICTABLE, Phase, Pod, Status
 from fumarole.model.state import Job, Node, Task
 
 _UNLESS_IT_SAYS: dict[str | None, Cause] = {
@@ -37,6 +38,8 @@ _UNLESS_IT_SAYS: dict[str | None, Cause] = {
     "job_valid": "constraint",
 }
 _MOST_SPECS = 4096
+STAYING = (*EVICTABLE, Status.BINDING)
+"""Of pods that keep their node when the cycle closes."""
 _UNADMITTED, _PENDING = Phase.PENDING, Status.PENDING
 
 
@@ -49,8 +52,14 @@ class _Pool(dict[str, float]):
     def includes(self, other: _Pool) -> bool:
         return not (other.suits & ~self.suits).any()
 
-    def could_hold(self, amounts: Resources, daemons: Taken) -> bool:
-        room = daemons.out_of(self.nodes.allocatable, self.nodes, amounts).raw
+    def when_empty(self, resources: Resources, *staying: Taken) -> Columns:
+        room = self.nodes.allocatable
+        for taken in staying:
+            room = taken.out_of(room, self.nodes, resources)
+        return room
+
+    def could_hold(self, amounts: Resources, *staying: Taken) -> bool:
+        room = self.when_empty(amounts, *staying).raw
         return all(room[name].clip(min=0).sum() + EPSILON >= amount for name, amount in amounts.raw.items())
 
     def room(self, resources: Iterable[str]) -> Columns:
@@ -123,6 +132,23 @@ class Causes:
                     return "capacity", demand
         return None, demands[0]
 
+    def is_close_call(self, cycle: Cycle, job: Job) -> bool:
+        """Whether empty nodes might be too few although the sums allow it: its pods are unlike, or keep apart."""
+        pods = (*job.tasks, *job.planned)
+        specs = {pod.spec for pod in pods}
+        apart = {term.topology_key for spec in specs for term in spec.affinity if term.anti and not term.weight}
+        may_clash = apart or any(spec.host_ports or any(one.hard for one in spec.spread) for spec in specs)
+        if not ((may_clash or len(specs) > 1) and (task := first_waiting(job))):
+            return False
+        largest = reduce(Resources.at_least, (spec.request for spec in specs))
+        for demand in self._demands_of(cycle, job, task):
+            assert self._daemons is not None
+            slots = demand.pool.when_empty(largest, self._daemons).slots(largest)
+            domains = (len(np.unique(demand.pool.nodes.domains(key)[slots > 0])) for key in apart)
+            if min((np.count_nonzero(slots) if may_clash else slots.sum(), *domains)) < len(pods):
+                return True
+        return False
+
     def _is_capped(self, cycle: Cycle, job: Job, task: Task) -> bool:
         if not (most := job.queue.capability.raw):
             return False
@@ -187,17 +213,23 @@ class Causes:
     ) -> Iterator[Demand]:
         """For the first spec, and for each other that the job cannot do without."""
         assert self._daemons is not None
+        assert self._table is not None
+        # The room that its own pods have would not come free for it.
+        placed = job.tasks if job.counts.ready and not job.has_minimum else ()
+        own = Taken(self._table, {task: task.node for task in placed if task.node and task.status in STAYING})
         minimum = Minimum.of(job, waiting) if len(waiting) > 1 else None
         fewest, together = minimum.fewest() if minimum else Counter(), dict[int, Resources]()
         for at, (spec, (pool, slots)) in enumerate(pools.items()):
             if not (pods := max(fewest[spec], int(at == 0))):
                 continue
             amounts, fits = spec.request * pods, slots >= pods
+            if fits and own.pods:
+                fits = pool.when_empty(spec.request, self._daemons, own).slots(spec.request).sum() >= pods
             if minimum and len(pools) > 1:
                 if id(pool) not in together:
                     together[id(pool)] = minimum.least_by({one: None for one in pools if pool.includes(pools[one][0])})
                 amounts = amounts.at_least(together[id(pool)])
-                fits = fits and pool.could_hold(amounts, self._daemons)
+                fits = fits and pool.could_hold(amounts, self._daemons, own)
             yield Demand(spec, pods, amounts, pool, slots, fits)
 
     def _pool_of(self, cycle: Cycle, task: Task) -> tuple[_Pool, float]:

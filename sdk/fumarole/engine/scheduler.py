@@ -40,28 +40,28 @@ class Scheduler:
     ) -> None:
         """If `terse`, the decisions speak of one job for all that are alike, until the driver has them filled in."""
         policy.refuse_errors()
-        self.policy, self._services = policy, services or Services()
+        self.policy, self.services = policy, services or Services()
         self.memory: dict[str, Any] = {
             entry.settings.name: Hook.of(entry.settings, "memory", entry.blueprint.memory).ask()
             for entry in policy.plugins + policy.actions
             if entry.blueprint.memory
         }
-        self._factory = Factory(self._services)
+        self._factory = Factory(self.services)
         self._cycles, self._is_terse = 0, terse
         self._panel: Panel | None = None
         """That of the last cycle, if it was closed: a failure can leave cached answers half written."""
-        self._caching, self._may_call_out = caching, self._services.may_call_out and not never_calls_out
+        self._caching, self._may_call_out = caching, self.services.may_call_out and not never_calls_out
         verbose = {
             entry.settings.name: entry.log for entry in policy.plugins if entry.settings.log_level >= DEBUG_LEVEL
         }
         self._observers = [*observers, ScoreLog(verbose)] if verbose else list(observers)
 
     def __enter__(self) -> Self:
-        self._services.__enter__()
+        self.services.__enter__()
         return self
 
     def __exit__(self, *failure: object) -> None:
-        self._services.__exit__()
+        self.services.__exit__()
 
     def run_cycle(
         self,
@@ -107,7 +107,7 @@ class Scheduler:
 
     def _new_cycle(self, cluster: WorkingCopy, now: float) -> Cycle:
         self._cycles += 1
-        self._services.set_time(now)
+        self.services.set_time(now)
         memory = {name: copied(name, kept) for name, kept in self.memory.items()}
         cycle = Cycle(
             self.policy,

@@ -16,6 +16,7 @@ from fumarole.model.resources import EPSILON, Resources
 from fumarole.model.snapshot import Status, belongs_to_its_node
 from fumarole.model.state import Job, Task
 from fumarole.offline.run import Run, replay
+from fumarole.offline.scenario import Scenario
 
 ON_NODES: tuple[Cause, ...] = ("capacity", "fragmentation")
 
@@ -105,7 +106,7 @@ class Shortage:
             task = next(one for one in (task, *all_waiting(job)) if one.spec is demand.spec)
             its, slots, (_, sieve) = demand.pool, demand.slots_when_empty, unbarred(cycle, task)
             pool = SuitedNodes(task, demand.pods, demand.amounts, its.nodes, its.suits, sieve, slots, its.held)
-        if cause in ON_NODES and _is_too_large_anyway(run, job):
+        if cause in ON_NODES and is_too_large_anyway(run.scenario, job):
             cause = "constraint"
         named = refusal.resources if refusal else []
         if pool and cause in ON_NODES:
@@ -117,12 +118,12 @@ def devices_first(resources: Iterable[str]) -> list[str]:
     return sorted(resources, key=lambda name: "/" not in name)
 
 
-def _is_too_large_anyway(run: Run, job: Job) -> bool:
+def is_too_large_anyway(scenario: Scenario, job: Job) -> bool:
     """Whether it finds too few nodes even when it has them to itself, but for the pods that each node brings."""
-    snapshot, waiting = run.scenario.snapshot, (*job.pending_tasks, *job.planned)
+    snapshot, waiting = scenario.snapshot, (*job.pending_tasks, *job.planned)
     if any(not (term.anti or term.weight) for pod in waiting for term in pod.spec.affinity):
         return False
-    alone = run.scenario.with_snapshot(
+    alone = scenario.with_snapshot(
         groups=[group for group in snapshot.groups if group.key == job.key],
         pods=[pod for pod in snapshot.pods if pod.group == job.key or (pod.node_name and belongs_to_its_node(pod))],
     )

@@ -122,8 +122,10 @@ class Playback:
         if self._sampler:
             self._sampler.sample(clock)
         self.controller.creator.retry_refused()
-        changed = cluster.changed
-        decisions = scheduler.run_cycle(cluster, clock, review=lambda cycle: self.controller.waits.review(cycle, now))
+        changed, waits = cluster.changed, self.controller.waits
+        decisions = scheduler.run_cycle(
+            cluster, clock, review=lambda cycle: waits.review(cycle, now, scheduler.services)
+        )
         self.cycles, self._last_cycle = self.cycles + 1, decisions
         self._last_cycle_at = now
         if len(self.plugin_warnings) <= MOST_PLUGIN_WARNINGS:

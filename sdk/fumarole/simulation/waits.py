@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from copy import copy
 
+import attrs
+
 from fumarole.answers import Cause
-from fumarole.engine.causes import Causes
+from fumarole.engine.causes import STAYING, Causes
 from fumarole.engine.cohorts import Cohort
 from fumarole.engine.cycle import Cycle
-from fumarole.model.snapshot import PodGroup
+from fumarole.engine.images import Image
+from fumarole.engine.services import Services
+from fumarole.model.copies import successor
+from fumarole.model.node_table import NodeTable
+from fumarole.model.snapshot import FINISHED, Pod, PodGroup
 from fumarole.model.state import Job
+from fumarole.offline.scenario import Scenario
+from fumarole.offline.shortage import ON_NODES, is_too_large_anyway
 
 Waited = Mapping[Cause, float]
+_MOST_GANGS = 4096
 
 
 class Waits:
@@ -23,9 +32,11 @@ class Waits:
         """By job: since when it has waited, for what, and how long before that. The dicts are never changed."""
         self._causes = Causes()
         self._of_cohorts: dict[Cohort, Cause] = {}
+        self._too_large: dict[Hashable, bool] = {}
+        self._table: NodeTable | None = None
 
     def __getstate__(self) -> dict[str, object]:
-        return {"_open": self._open.copy(), "_causes": Causes(), "_of_cohorts": {}}
+        return vars(Waits()) | {"_open": self._open.copy()}
 
     def __deepcopy__(self, memo: object) -> Waits:
         return copy(self)
@@ -46,7 +57,7 @@ class Waits:
 
     def forget_nodes(self) -> None:
         """After their daemons have changed."""
-        self._causes = Causes()
+        self._causes, self._too_large = Causes(), {}
 
     def cause_of(self, job: str) -> Cause | None:
         """What it waits for now, if it does."""
@@ -56,23 +67,35 @@ class Waits:
         """For a job without pods, which no cycle looks at once it is admitted."""
         self._note([job], cause, now)
 
-    def review(self, cycle: Cycle, now: float) -> None:
+    def review(self, cycle: Cycle, now: float, services: Services) -> None:
         """At the end of a cycle. A cohort whose cause is what it was costs the same at any size."""
         self._note(cycle.cluster.stranded.values(), "constraint", now)
+        if cycle.cluster.table is not self._table or len(self._too_large) > _MOST_GANGS + len(self._open):
+            self._table, self._too_large = cycle.cluster.table, {}
         if (cohorts := cycle.cohorts()) is None:
             for job in cycle.cluster.waiting:
                 if self._waits(job):
-                    self._note([job], self._causes.of(cycle, job), now)
+                    self._note([job], self._cause(cycle, job, job, services), now)
             return
         before, self._of_cohorts = self._of_cohorts, {}
         for cohort in cohorts.by_likeness.values():
             if len(cohort.jobs) > 1 or self._waits(cohort.jobs[0]):
-                cause = self._of_cohorts[cohort] = self._causes.of(cycle, cohort.jobs[0])
+                cause = self._of_cohorts[cohort] = self._cause(cycle, cohort.jobs[0], cohort, services)
                 if before.get(cohort) != cause:
                     self._note(cohort.jobs, cause, now)
         for job in cycle.changed | cycle.cluster.changed:
             if (its_cohort := cohorts.by_job.get(job)) in self._of_cohorts:
                 self._note([job], self._of_cohorts[its_cohort], now)
+
+    def _cause(self, cycle: Cycle, job: Job, alike: Hashable, services: Services) -> Cause:
+        """Only a gang that the sums leave in doubt gets the replay of `explain`, and once for all that are `alike`."""
+        cause = self._causes.of(cycle, job)
+        if job.min_member < 2 or cause not in ON_NODES:
+            return cause
+        if (too_large := self._too_large.get(key := (alike, job.counts.ready))) is None:
+            is_close = self._causes.is_close_call(cycle, job)
+            too_large = self._too_large[key] = is_close and is_too_large_anyway(_present(cycle, job, services), job)
+        return "constraint" if too_large else cause
 
     def _waits(self, job: Job) -> bool:
         return job.key in self._open and not job.has_minimum
@@ -84,3 +107,15 @@ class Waits:
                 self._open[job.key] = since, cause, waited
             elif earlier_cause != cause:
                 self._open[job.key] = now, cause, self.so_far(job.key, now)
+
+
+def _present(cycle: Cycle, job: Job, services: Services) -> Scenario:
+    """The job's pods that do not run all wait, even if this cycle holds room for them or they have yet to go."""
+
+    def settled(pod: Pod) -> Pod:
+        stays = pod.group != job.key or pod.status in STAYING or pod.status in FINISHED
+        return pod if stays else successor(attrs.evolve(pod, promised=False), pod.name)
+
+    snapshot = Image.of(cycle.cluster).snapshot
+    snapshot = attrs.evolve(snapshot, pods=list(map(settled, snapshot.pods)), now=cycle.now)
+    return Scenario(cycle.policy, snapshot, (), services=services)
