@@ -3,6 +3,7 @@
 import gzip
 import json
 import pickle
+from copy import deepcopy
 
 import pytest
 import yaml
@@ -11,6 +12,7 @@ import fumarole
 from fumarole import InputError
 from fumarole.forecasting.history import read_history
 from fumarole.model.units import format_time
+from fumarole.offline import shortage
 from tests.live.objects import gang, group, node, pod, priority_class, queue
 from tests.watching import recorded
 from tests.watching.pretend import START
@@ -259,6 +261,26 @@ def test_a_faulty_line_is_named(session, line, words):
         session.replay()
 
 
+@pytest.mark.parametrize(
+    ("marker", "change", "words"),
+    [
+        ('"configured"', {"config": 3}, "expected a map"),
+        ('"configured"', {"config": {"actions": "allocate", "tiers": [{"plugins": [{"name": "gnag"}]}]}}, "gnag"),
+        ('"configured"', {"config": {"actions": "allocate", "tiers": [{"plugins": 3}]}}, "plugins"),
+        ('"v1/Node"', {"object": node("n1", "plenty")}, "plenty"),
+    ],
+)
+def test_so_is_a_fault_in_the_configuration_or_the_cluster_that_it_began_with(session, marker, change, words):
+    session.config = PREEMPTING
+    two_gangs_in_a_row(session).stop()
+    lines = session.path.read_text().splitlines()
+    at = next(at for at, line in enumerate(lines) if marker in line)
+    lines[at] = json.dumps(json.loads(lines[at]) | change)
+    session.path.write_text("\n".join([*lines, ""]))
+    with pytest.raises(InputError, match=f"jsonl:{at + 1}: .*{words}"):
+        session.replay(strict=True, nodes="1:cpu=1")
+
+
 def test_it_is_read_packed_piped_and_as_an_editor_saves_it(session, tmp_path):
     expected = times(two_gangs_in_a_row(session).replay())
     lines = [json.dumps(json.loads(line), sort_keys=True) for line in session.path.read_text().splitlines()]
@@ -303,3 +325,52 @@ def test_a_recording_can_be_pickled_and_forked(session):
     simulator = pickle.loads(pickle.dumps(fumarole.Simulator(trace=session.path)))
     simulator.run(until=20)
     assert times(simulator.fork().run()) == times(session.replay())
+
+
+def _with_port(size):
+    pods = gang("wide", size)
+    for one in pods[1:]:
+        one["spec"]["containers"][0]["ports"] = [{"containerPort": 80, "hostPort": 80}]
+    return pods
+
+
+def _apart(size):
+    term = {"topologyKey": "host", "labelSelector": {"matchLabels": {"app": "wide"}}}
+    pods = gang("wide", size, affinity={"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}})
+    for one in pods[1:]:
+        one["metadata"]["labels"] = {"app": "wide"}
+    return pods
+
+
+def _unlike(*cpus):
+    return [group("wide", len(cpus)), *(pod(f"wide-{at}", "wide", cpu=cpu) for at, cpu in enumerate(cpus))]
+
+
+@pytest.mark.parametrize(
+    ("objects", "cause", "replays"),
+    [
+        (_with_port(3), "constraint", 1),
+        (_with_port(2), "capacity", 0),
+        (_apart(3), "constraint", 1),
+        (_apart(2), "capacity", 0),
+        (_unlike(3, 3, 2), "constraint", 1),
+        (_unlike(3, 3, 1), "capacity", 1),
+        (_unlike(2, 1, 1), "capacity", 0),
+    ],
+)
+def test_a_gang_whose_own_pods_are_in_each_others_way_waits_for_a_constraint(
+    session, monkeypatch, objects, cause, replays
+):
+    played, replay = [], shortage.replay
+    monkeypatch.setattr(shortage, "replay", lambda scenario: played.append(scenario) or replay(scenario))
+    session.create(node("n1", 4, host="1"), node("n2", 4, host="2"))
+    session.start()
+    session.at(1).create(*gang("busy", 2, cpu=4))
+    session.bind("n1", "busy-0")
+    session.bind("n2", "busy-1")
+    session.at(5).create(*deepcopy(objects))
+    session.at(60).finish("busy-0", "busy-1")
+
+    result = session.replay(until=50)
+
+    assert (list(result.jobs[1].waited), len(played)) == ([cause], replays)

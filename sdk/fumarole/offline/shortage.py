@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import attrs
 
 from fumarole.answers import Cause, NoRoom
-from fumarole.engine.causes import Causes, all_waiting, deciding_refusal, first_waiting, suitable
+from fumarole.engine.causes import Causes, all_waiting, deciding_refusal, first_waiting, unbarred
 from fumarole.engine.placement.sieve import Counted, Sieve
 from fumarole.engine.refusals import Refusal
 from fumarole.engine.taken import Taken
@@ -16,6 +16,7 @@ from fumarole.model.resources import EPSILON, Resources
 from fumarole.model.snapshot import Status, belongs_to_its_node
 from fumarole.model.state import Job, Task
 from fumarole.offline.run import Run, replay
+from fumarole.offline.scenario import Scenario
 
 ON_NODES: tuple[Cause, ...] = ("capacity", "fragmentation")
 
@@ -94,7 +95,7 @@ class Shortage:
     @classmethod
     def of(cls, run: Run, job: Job, refused: Task | None = None, kept_out: Refusal | None = None) -> Shortage:
         """`kept_out` is the API server's refusal of the very pod that is asked about."""
-        cycle, table = run.final_cycle, run.cluster.table
+        cycle = run.final_cycle
         held = {task: node for task, node in run.last.held.items() if task.job is not job}
         causes = Causes(held)
         cause = (kept_out and kept_out.data.cause) or causes.of(cycle, job, run.last)
@@ -103,10 +104,9 @@ class Shortage:
         if task := task or refused or first_waiting(job):
             _, demand = causes.tightest(cycle, job, task)
             task = next(one for one in (task, *all_waiting(job)) if one.spec is demand.spec)
-            suits, sieve, slots = suitable(cycle, task, Taken.by_daemons(table))
-            nodes = Nodes(table, suits.nonzero()[0])
-            pool = SuitedNodes(task, demand.pods, demand.amounts, nodes, suits, sieve, slots, Taken(table, held))
-        if cause in ON_NODES and _is_too_large_anyway(run, job):
+            its, slots, (_, sieve) = demand.pool, demand.slots_when_empty, unbarred(cycle, task)
+            pool = SuitedNodes(task, demand.pods, demand.amounts, its.nodes, its.suits, sieve, slots, its.held)
+        if cause in ON_NODES and is_too_large_anyway(run.scenario, job):
             cause = "constraint"
         named = refusal.resources if refusal else []
         if pool and cause in ON_NODES:
@@ -118,12 +118,12 @@ def devices_first(resources: Iterable[str]) -> list[str]:
     return sorted(resources, key=lambda name: "/" not in name)
 
 
-def _is_too_large_anyway(run: Run, job: Job) -> bool:
+def is_too_large_anyway(scenario: Scenario, job: Job) -> bool:
     """Whether it finds too few nodes even when it has them to itself, but for the pods that each node brings."""
-    snapshot, waiting = run.scenario.snapshot, (*job.pending_tasks, *job.planned)
+    snapshot, waiting = scenario.snapshot, (*job.pending_tasks, *job.planned)
     if any(not (term.anti or term.weight) for pod in waiting for term in pod.spec.affinity):
         return False
-    alone = run.scenario.with_snapshot(
+    alone = scenario.with_snapshot(
         groups=[group for group in snapshot.groups if group.key == job.key],
         pods=[pod for pod in snapshot.pods if pod.group == job.key or (pod.node_name and belongs_to_its_node(pod))],
     )
