@@ -1,7 +1,7 @@
 """One cycle's answers about resource claims."""
 
 from collections.abc import Collection, Hashable, Sequence
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any
 
 import attrs
@@ -50,7 +50,6 @@ class Allocator:
         self._assumed: dict[str, _Assumed] = {}
         self._usable: set[Task] = set()
         self._alike: dict[Endings, Alike] = {}
-        self._likeness = cache(likeness)
 
     def unusable(self, task: Task) -> Reason | None:
         """Why the pod can run on no node at all."""
@@ -172,7 +171,7 @@ class Allocator:
     def _state(self, endings: Endings, row: int) -> Hashable:
         """All that a search reads of a node."""
         devices, fault = self._pools.on(row)
-        return fault, *[(self._likeness(device, endings), device.id in self._in_use) for device in devices]
+        return fault, *[(likeness(device, endings), device.id in self._in_use) for device in devices]
 
     def _selectors_of(self, class_name: str) -> tuple[str, ...]:
         return self._classes[class_name].spec.selectors

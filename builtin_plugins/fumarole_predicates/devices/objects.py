@@ -38,6 +38,11 @@ class Device:
         """What each selector has said of it, for as long as its slice is unchanged."""
         return {}
 
+    @cached_property
+    def likenesses(self) -> dict[tuple[str, ...], str]:
+        """By what a selector reads."""
+        return {}
+
     def attribute(self, name: str) -> Section | None:
         """By `domain/name`. One that was published without a domain is in its driver's."""
         return self.attributes.get(name) or self.attributes.get(name.removeprefix(f"{self.slice.driver}/"))

@@ -38,7 +38,7 @@ def reads(*expressions: str) -> Endings:
 
 def likeness(device: Device, endings: Endings) -> str:
     """A cluster has few kinds of device, once what is not read is set aside, such as their UUIDs."""
-    return repr(_as_read(device, endings))
+    return device.likenesses.get(endings) or device.likenesses.setdefault(endings, repr(_as_read(device, endings)))
 
 
 def _as_read(device: Device, endings: Endings) -> tuple[str, dict[str, Any], dict[str, Any]]:
