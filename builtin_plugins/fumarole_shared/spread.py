@@ -28,13 +28,12 @@ class _Scope:
     """The nodes that count, in the domains of one topology key."""
 
     def __init__(self, domains: _Numbers, sizes: _Numbers, included: Mask) -> None:
-        """`sizes` has the number of nodes in each domain, and last of those in none."""
+        """`sizes` has the number of nodes in each domain, and last of those in none, which are never included."""
         self.domains, self.included = domains, included
         left_out = _sizes(domains[~included], len(sizes))
         self.is_whole = not np.count_nonzero(left_out[:-1])
         self.eligible: Mask = sizes > left_out
         """By domain, as a census counts."""
-        self.eligible[-1] = False
 
 
 def _sizes(domains: _Numbers, slots: int) -> _Numbers:

@@ -33,11 +33,12 @@ def test_a_resource_that_a_node_lacks_is_left_out(cluster):
     assert (only(cluster, "leastrequested"), only(cluster, "balancedresource")) == ([75], [100])
 
 
-def test_an_image_counts_by_its_size_and_by_how_many_nodes_hold_it(cluster):
-    cluster.nodes(2, "holds", status={"images": [{"names": ["model:latest"], "sizeBytes": 500 * 2**20}]})
+@pytest.mark.parametrize(("mebibytes", "score"), [(500, 23), (10, 0), (5000, 100)])
+def test_an_image_counts_by_its_size_and_by_how_many_nodes_hold_it(cluster, mebibytes, score):
+    cluster.nodes(2, "holds", status={"images": [{"names": ["model:latest"], "sizeBytes": mebibytes * 2**20}]})
     cluster.nodes(2, "lacks")
     cluster.job("new", spec={"containers": [{"name": "c", "image": "model"}]})
-    assert only(cluster, "imagelocality") == [23, 23, 0, 0]
+    assert only(cluster, "imagelocality") == [score, score, 0, 0]
 
 
 def test_preferred_node_affinity_is_scaled_to_the_best_node(cluster):

@@ -156,7 +156,16 @@ def test_pods_that_spread_together_each_count_only_on_the_nodes_that_they_may_us
     cluster.job("old", on=["a", "d"], cpu=1, labels={"app": "web"})
     for disk in ("ssd", "hdd"):
         cluster.job(disk, cpu=1, labels={"app": "web"}, spec=spread() | {"nodeSelector": {"disk": disk}})
-    assert cluster.schedule().placements == {"ssd-0": "c", "hdd-0": "b"}
+    assert cluster.schedule(tiers=[["predicates"]]).placements == {"ssd-0": "c", "hdd-0": "b"}
+
+
+def test_a_node_that_lacks_one_key_to_spread_over_counts_for_no_other(cluster):
+    cluster.node("a", labels={ZONE: "1", "rack": "1"})
+    cluster.node("b", labels={ZONE: "2"})
+    cluster.job("old", on="a", labels={"app": "web"})
+    both = [*spread()["topologySpreadConstraints"], *spread(topologyKey="rack")["topologySpreadConstraints"]]
+    cluster.job("new", cpu=1, labels={"app": "web"}, spec={"topologySpreadConstraints": both})
+    assert feasible(cluster) == "a"
 
 
 def test_a_few_pods_keep_apart_among_very_many_nodes(cluster):

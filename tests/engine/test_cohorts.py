@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 import fumarole
-from fumarole import PluginError, hookimpl
+from fumarole import PluginError, cached, hookimpl
 from fumarole.model.pod_spec import DeviceClaim, VolumeClaim
 from fumarole.offline.run import play
 from fumarole.offline.scenario import load_scenario
@@ -165,6 +165,31 @@ def test_an_action_that_evicts_asks_about_one_job_of_each_kind_and_still_finds_e
     waiting = cluster.schedule(Judge, tiers=[["judge"]], actions="enqueue, preempt", cycles=1).waiting
     assert asked == {"valid": 1}
     assert all("it is invalid" in waiting[f"invalid{index}-0"] for index in range(3))
+
+
+@pytest.mark.parametrize(("declare", "live"), [(cached, True), (lambda hook: hook, False)], ids=["live", "uncached"])
+def test_a_heap_of_waiting_jobs_sees_keys_change_where_they_may(cluster, declare, live):
+    class ServedLast:
+        @hookimpl
+        def job_likeness(self): ...
+
+        @hookimpl
+        @declare
+        def job_order_fn(self, job):
+            return job.counts.ready
+
+    def execute(session, act):
+        heap = act.job_heap(act.waiting_jobs(), live=live)
+        with act.statement() as attempt:
+            attempt.allocate(session.jobs["default/b"].tasks[0], session.nodes[0])
+            order.extend(job.name for job in heap)
+
+    order = []
+    cluster.node("n", cpu=1)
+    for name in "abc":
+        cluster.job(name, cpu=1)
+    run_as_action(cluster, execute, ServedLast)
+    assert order == ["a", "c", "b"]
 
 
 def test_where_may_leave_a_queue_without_jobs(cluster):

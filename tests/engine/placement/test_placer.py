@@ -167,6 +167,19 @@ def test_a_batch_check_may_be_for_the_whole_cluster(cluster, hook, answer, nodes
     assert "it is the second" in outcome.waiting[f"job-{len(nodes)}"]
 
 
+def test_a_cached_check_may_not_answer_for_the_whole_cluster(cluster):
+    class Whole:
+        @hookimpl
+        @cached(by=lambda task: None, reads="resources")
+        def batch_predicate_fn(self):
+            return {"no": np.zeros(3, dtype=bool)}
+
+    cluster.nodes(3, cpu=1)
+    cluster.job("job", cpu=1)
+    with pytest.raises(PluginError, match="one entry for each of the 1 nodes"):
+        cluster.schedule(Whole)
+
+
 def test_the_masks_of_one_answer_are_all_for_the_same_nodes(cluster):
     class Mixed:
         @hookimpl
