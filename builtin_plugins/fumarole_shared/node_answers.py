@@ -40,10 +40,10 @@ class NodeAnswers(Generic[_Shape, _Problem]):
     ) -> dict[_Problem, Mask]:
         """For each problem, those of `nodes` that have it.
 
-        `alike` tells which nodes a shape cannot tell apart as they stand now. That pays once there are many shapes.
+        `alike` tells which nodes a shape cannot tell apart as they stand now. That pays from the second shape on.
         """
         if len(self._answers) > _MOST_SHAPES:
-            self._answers.clear()
+            del self._answers[next(iter(self._answers))]
         answers, seen = self._answers.get(shape) or (np.full(self._size, _UNKNOWN, np.int32), len(self._forgotten))
         self._answers[shape] = answers, len(self._forgotten)
         answers[self._forgotten[seen:]] = _UNKNOWN
@@ -51,7 +51,7 @@ class NodeAnswers(Generic[_Shape, _Problem]):
         is_due = np.zeros(self._size, dtype=bool)
         is_due[rows[answers[rows] == _UNKNOWN]] = True
         due = is_due.nonzero()[0]
-        if alike and len(due) > _FEW and len(self._answers) > _FEW:
+        if alike and len(due) > _FEW and len(self._answers) > 1:
             examples, places = alike(shape).among(due)
             answers[due] = np.array([self._number(self._ask(shape, row)) for row in examples])[places]
         else:
