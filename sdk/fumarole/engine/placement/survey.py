@@ -120,9 +120,9 @@ class Survey:
         free, request, among = self._placer.table.columns("future_idle"), self.task.request, self._suiting
         for name, least in needs(request):
             column = free[name] if among is None else free[name][among]
-            if len(column) and column.item(column.argmin()) < least:
-                short = column[column < least]
-                yield _Shortage(name, len(short), request.raw[name], max(0.0, short.item(short.argmax())))
+            if count := int(np.count_nonzero(is_short := column < least)):
+                short = column[is_short] if count < len(column) else column
+                yield _Shortage(name, count, request.raw[name], max(0.0, float(np.maximum.reduce(short))))
 
     def lacking(self, node: Node) -> list[str]:
         return [name for name, least in needs(self.task.request) if node.future_idle.raw[name] < least]
