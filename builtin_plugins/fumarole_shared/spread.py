@@ -4,15 +4,13 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fumarole import AffinityTerm, Floats, Mask, Nodes, Selector, SpreadConstraint, Task, Toleration
-from fumarole_shared.node_index import NodeIndex
+from fumarole_shared.node_index import NodeIndex, Numbers
 from fumarole_shared.population import Census, Population
 from fumarole_shared.records import Terms
 
 _MOST_REMEMBERED = 256
-_Numbers = NDArray[np.intp]
 
 
 class _Policies(NamedTuple):
@@ -27,7 +25,7 @@ class _Policies(NamedTuple):
 class _Scope:
     """The nodes that count, in the domains of one topology key."""
 
-    def __init__(self, domains: _Numbers, sizes: _Numbers, included: Mask) -> None:
+    def __init__(self, domains: Numbers, sizes: Numbers, included: Mask) -> None:
         """`sizes` has the number of nodes in each domain, and last of those in none, which are never included."""
         self.domains, self.included = domains, included
         left_out = _sizes(domains[~included], len(sizes))
@@ -36,7 +34,7 @@ class _Scope:
         """By domain, as a census counts."""
 
 
-def _sizes(domains: _Numbers, slots: int) -> _Numbers:
+def _sizes(domains: Numbers, slots: int) -> Numbers:
     return np.bincount(domains % slots, minlength=slots)
 
 
@@ -72,7 +70,7 @@ class SpreadCounts:
         self._nodes, self._index, self._population = nodes, index, population
         self._spreads: dict[Hashable, Spread] = {}
         self._scopes: dict[tuple[str, _Policies], _Scope] = {}
-        self._sizes: dict[str, _Numbers] = {}
+        self._sizes: dict[str, Numbers] = {}
 
     def of(self, task: Task, constraint: SpreadConstraint, keys: tuple[str, ...] | None) -> Spread:
         """The pods that the constraint counts, on the nodes that have all `keys` and that its policies include.
@@ -96,7 +94,7 @@ class SpreadCounts:
     def is_on_every_node(self, key: str) -> bool:
         return not self._domain_sizes(key).item(-1)
 
-    def _domain_sizes(self, key: str) -> _Numbers:
+    def _domain_sizes(self, key: str) -> Numbers:
         if key not in self._sizes:
             domains = self._nodes.domains(key)
             self._sizes[key] = _sizes(domains, domains.max(initial=-1) + 2)
