@@ -68,7 +68,8 @@ def test_the_pack_that_new_writes_is_checked(mypy, tmp_path):
     fumarole.new(pack)
     assert mypy(folder=pack) == []
     plugin = pack / "fumarole_mine/__init__.py"
-    plugin.write_text(plugin.read_text().replace("node: Node", "node: Task", 1))
+    # mypy takes a file for unchanged if it has the same size and was written in the same second.
+    plugin.write_text(plugin.read_text().replace("node: Node", "node: Task", 1) + "\n")
     assert mypy(folder=pack) == [
         'Parameter "node" of hook "predicate_fn" receives "Node", not "Task"  [hook-signature]'
     ]
