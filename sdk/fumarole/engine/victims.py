@@ -95,16 +95,17 @@ class VictimPool:
             obstacle = self._obstacle(hook, task, sparing, had_room=had_room, was_offered=bool(offered))
             text = f"on the {plural(count, 'node')} that could be cleared for it, {obstacle}"
             cycle.notes.made_no_room(task, Refusal(None, None, Reason(text, code=obstacle.code)))
-        elif hopeless is not None and hopeless.any() and not (allowed.any() or sieve.refusals):
-            reason = Reason("each node is refused for a reason that no eviction lifts", code="no-eviction-helps")
-            cycle.notes.made_no_room(task, Refusal(None, None, reason))
         else:
-            cycle.notes.made_no_room(task, self._why_none_can_be_cleared(sieve, allowed))
+            cycle.notes.made_no_room(task, self._why_none_can_be_cleared(sieve, allowed, hopeless))
 
-    def _why_none_can_be_cleared(self, sieve: Sieve, allowed: Mask) -> Refusal:
-        if allowed.any() or not sieve.refusals:
+    def _why_none_can_be_cleared(self, sieve: Sieve, allowed: Mask, hopeless: Mask | None) -> Refusal:
+        """`hopeless` are the nodes that an earlier action found refused for good."""
+        if allowed.any() or not (sieve.refusals or (hopeless is not None and hopeless.any())):
             text = "no node would have room even if every pod that it may evict were gone"
             return Refusal(None, None, Reason(text, code="too-little-to-evict"))
+        if not sieve.refusals:
+            text = "each node is refused for a reason that no eviction lifts"
+            return Refusal(None, None, Reason(text, code="no-eviction-helps"))
         counts = sieve.counted()
         reason = Reason(f"no eviction could help: {most_common(worded(counts))}", code="no-eviction-helps")
         return Refusal(None, None, reason, tuple(refusal for _, refusal in counts))
@@ -196,10 +197,9 @@ def all_permitted(cycle: Cycle, victims: Collection[Task], claimant: Task | None
     """If not, that is why no room was made for `on_behalf_of`."""
     found = permitted(cycle, victims, claimant)
     spared = [victim.name for victim in victims if victim not in found.victims]
-    if spared and on_behalf_of and not cycle.supposing:
+    if spared:
         who, whom = sorted(set(found.sparing)), listed(spared)
-        text = f"{listed(who)} spared {whom}" if who else f"{whom} may not be evicted"
-        cycle.notes.made_no_room(on_behalf_of, Refusal(None, None, Reason(text, code="victims-spared")))
+        _note_spared(cycle, on_behalf_of, f"{listed(who)} spared {whom}" if who else f"{whom} may not be evicted")
     return not spared
 
 
@@ -207,11 +207,14 @@ def all_replaceable(cycle: Cycle, tasks: Iterable[Task], *, on_behalf_of: Task |
     """Whether their ResourceQuotas would let them be created again. If not, that is noted as in `all_permitted`."""
     for task in tasks:
         if refusal := cycle.cluster.quotas.refusal_of_successor(task, cycle.stand_ins):
-            if on_behalf_of and not cycle.supposing:
-                reason = Reason(f"{task.name} would not be created again: {refusal}", code="victims-spared")
-                cycle.notes.made_no_room(on_behalf_of, Refusal(None, None, reason))
+            _note_spared(cycle, on_behalf_of, f"{task.name} would not be created again: {refusal}")
             return False
     return True
+
+
+def _note_spared(cycle: Cycle, claimant: Task | None, text: str) -> None:
+    if claimant and not cycle.supposing:
+        cycle.notes.made_no_room(claimant, Refusal(None, None, Reason(text, code="victims-spared")))
 
 
 def named_victims(cycle: Cycle, tasks: Iterable[Task]) -> Iterator[Task]:
